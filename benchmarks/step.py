@@ -85,7 +85,7 @@ def main() -> None:
                 timed(pool)
             race(name, partial(timed, ours), partial(timed, peer), repeats=5)
             step = timed(ours)
-            share = ours.submit(operations).result() / step / best
+            share = peer.submit(operations).result() / step / best  # the counter misses fused kernels
             batch = timed(ours, "batch") / step
             print(f"  {share:.0%} of the peak; sampling and augmentation are {batch:.1%} of a step")
 

@@ -4,8 +4,9 @@ import pkgutil
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv_transpose2d, pad
+from torch.nn.functional import pad
 
+from trainables.networks.bfloat16 import ActivatedConvolutions, Upsampling
 from trainables.networks.registry import NETWORKS, Network
 
 SLOPE = 0.2
@@ -51,18 +52,8 @@ def convolution(inputs: int, outputs: int, kernel: int = 3) -> nn.Conv2d:
     return layer
 
 
-class _Upsampling(nn.ConvTranspose2d):
-    def forward(self, input: Tensor, output_size: list[int] | None = None) -> Tensor:
-        if not (self.training and torch.is_autocast_enabled("cpu")):
-            return super().forward(input, output_size)
-        # In bfloat16, oneDNN takes ten times as long over this bias's gradient as over the rest of the layer.
-        assert self.bias is not None
-        larger = conv_transpose2d(input, self.weight, stride=2)
-        return larger.add_(self.bias.to(larger.dtype).view(-1, 1, 1))
-
-
 def upsampling(inputs: int, outputs: int) -> nn.ConvTranspose2d:
-    layer = _Upsampling(inputs, outputs, 2, stride=2)
+    layer = Upsampling(inputs, outputs, 2, stride=2)
     _he_initialised(layer, inputs)  # the kernels do not overlap, so each output sees one input pixel
     return layer
 
@@ -70,7 +61,7 @@ def upsampling(inputs: int, outputs: int) -> nn.ConvTranspose2d:
 def convolutions(inputs: int, outputs: int, count: int) -> nn.Sequential:
     """`count` 3×3 convolutions, each followed by the activation."""
     layers = [(convolution(outputs if index else inputs, outputs), activation()) for index in range(count)]
-    return nn.Sequential(*(layer for pair in layers for layer in pair))
+    return ActivatedConvolutions(*(layer for pair in layers for layer in pair))
 
 
 def normalised_convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:

@@ -3,7 +3,7 @@ import safetensors.torch
 import torch
 
 from trainables.networks.autoencoder import Autoencoder
-from trainables.networks.base import build_network, upsampling
+from trainables.networks.base import build_network, convolutions, upsampling
 from trainables.networks.registry import NETWORKS, Network
 
 each_network = pytest.mark.parametrize("name", NETWORKS)
@@ -54,3 +54,19 @@ def test_upsampling_in_bfloat16_has_the_output_and_gradients_of_torchs_own():
         results.append((output, layer.weight.grad, layer.bias.grad))
     torch.testing.assert_close(*results, atol=0.02, rtol=0.02)
     torch.testing.assert_close(ours.bias.grad, plain.bias.grad, atol=1e-3, rtol=0.02)
+
+
+@pytest.mark.parametrize("size", [(32, 32), (7, 1)])
+@pytest.mark.parametrize("layout", [torch.channels_last, torch.contiguous_format])
+def test_fused_convolutions_have_the_output_and_gradients_of_torchs_own(size, layout):
+    torch.manual_seed(0)
+    ours = convolutions(3, 5, 2)
+    for layer in ours[0], ours[2]:
+        torch.nn.init.normal_(layer.bias)
+    images, results = torch.randn(8, 3, *size).contiguous(memory_format=layout).requires_grad_(), []
+    for layers in (ours, torch.nn.Sequential(*ours)):
+        with torch.autocast("cpu", torch.bfloat16):
+            output = layers(images).float()
+        results.append((output, *torch.autograd.grad(output.square().sum(), [images, *layers.parameters()])))
+    for fused, plain in zip(*results, strict=True):
+        assert (fused - plain).norm() < 0.02 * plain.norm()
