@@ -7,12 +7,10 @@ from functools import singledispatch
 import torch
 from torch import Tensor
 
-from search_spaces.settings import Evaluation
 from search_spaces.stages import Generated, Given, Holding, Perturbed, Reconstruction, Repaired, Targets
 from trainables.training.atlas import Patches, gather, large_zeros
 from trainables.training.context import Context
-from trainables.training.hardware import compute_type
-from trainables.training.inference import predict, training_probabilities
+from trainables.training.inference import training_probabilities
 from trainables.training.regions import positive_corners, require_objects
 from trainables.training.repair.planes import repaired_planes
 
@@ -62,14 +60,7 @@ def _(targets: Perturbed, context: Context) -> Label:
 @build_targets.register
 def _(targets: Generated, context: Context) -> Label:
     coverage, rule = context.coverage(), targets.positive
-    # Once for each image: the mean over overlapping tiles stands for the output on any one patch.
-    generated = predict(
-        context.parent(targets.generator),
-        context.atlas,
-        context.patch_size,
-        Evaluation(fusion="mean"),
-        compute_type(context.training.precision, context.atlas.device),
-    )
+    generated = training_probabilities(context.parent(targets.generator), context)
     # A patch that is not positive may still graze an annotated object, which stays foreground.
     generated = large_zeros(len(coverage), torch.uint8, coverage.device).copy_(generated.mul_(255).round_())
     generated.clamp_(min=coverage)

@@ -12,7 +12,7 @@ from trainables.corruption.registry import Corruption
 from trainables.networks.registry import Network
 
 # Raise when a code change alters results, so that stale entries are recomputed rather than mixed in.
-METHOD_VERSION = 1
+METHOD_VERSION = 2
 SCORING_VERSION = 1
 
 ScoredSplit = Literal["validation", "test"]
