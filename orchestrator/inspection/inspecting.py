@@ -77,7 +77,7 @@ def _paired_rows(found: Survey) -> list[ImageRow]:
             s.height,
             s.objects,
             s.foreground_pixels,
-            s.patient,
+            pairs[s.name].patient,
             *_files(pairs[s.name]),
         )
         for s in found.samples

@@ -17,6 +17,7 @@ RASTER_SUFFIXES = TIFF_SUFFIXES | {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".we
 VECTOR_SUFFIXES = {".json", ".geojson", ".xml", ".annotations"}
 TABLE_SUFFIXES = {".csv", ".tsv"}
 _SWEEP_FILES = {"sweep.json", "stages.csv"}  # a sweep folder inside the data is not data
+_QUPATH_ENTRY = {"server.json", "data.qpdata"}  # in a project's folder for one image
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,10 @@ def blaming(file: File) -> Iterator[None]:
 
 @lru_cache(maxsize=4)
 def _archive(path: Path, version: tuple[int, int], process: int) -> zipfile.ZipFile:
-    return zipfile.ZipFile(path)
+    try:
+        return zipfile.ZipFile(path, metadata_encoding="utf-8")  # macOS writes UTF-8 without saying so
+    except UnicodeDecodeError:
+        raise InputError("has file names that are not in UTF-8. Unpack it and pass the folder") from None
 
 
 def _is_clutter(name: str) -> bool:
@@ -118,11 +122,12 @@ def _in_folder(folder: Path, name: PurePosixPath, above: frozenset[Path]) -> Ite
 
 
 def list_files(path: Path) -> list[File]:
-    """Every file under a folder or in a zip archive, without what operating systems leave behind."""
+    """Every file under a folder or in a zip archive, without what systems and QuPath leave behind."""
     found = _in_folder(path, PurePosixPath(), frozenset()) if path.is_dir() else _in_archive(path)
     files = []
     for file in found:
         files.append(file)
         if len(files) > limits.FILES:
             raise InputError(f"{path} holds more than the limit of {limits.FILES:,} files")
-    return sorted(files, key=lambda file: file.name.parts)
+    thumbnails = {file.name.with_name("thumbnail.jpg") for file in files if file.name.name in _QUPATH_ENTRY}
+    return sorted((file for file in files if file.name not in thumbnails), key=lambda file: file.name.parts)

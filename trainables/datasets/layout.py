@@ -9,11 +9,12 @@ from search_spaces.errors import InputError, counted
 from search_spaces.outputs import own_files
 from trainables.datasets.files import RASTER_SUFFIXES, TABLE_SUFFIXES, VECTOR_SUFFIXES, File, list_files
 from trainables.datasets.pairing import names
+from trainables.datasets.pairing.exports import labelme_exports, with_exports
 from trainables.datasets.pairing.listed import apply_manifest
 from trainables.datasets.pairing.manifest import Manifest, read_manifest
 from trainables.datasets.pairing.matching import match, shared_depth
 from trainables.datasets.pairing.pair import Pair
-from trainables.datasets.unread import unread_annotations, unread_slides
+from trainables.datasets.unread import QUPATH_ADVICE, QUPATH_SUFFIXES, unread_annotations, unread_slides
 
 _DATA_SUFFIXES = RASTER_SUFFIXES | VECTOR_SUFFIXES
 _MANIFEST_NAME = re.compile(r"manifest|split|patient", re.IGNORECASE)
@@ -56,7 +57,10 @@ def lay_out(path: Path, manifest: Path | None = None) -> Layout:
         return _lay_out_one(path)
 
     everything = list_files(path)
-    files, pairs, absent = _matched([file for file in everything if file.suffix in _DATA_SUFFIXES])
+    exports, rest = labelme_exports(everything)
+    files, pairs, absent = _matched([file for file in rest if file.suffix in _DATA_SUFFIXES])
+    pairs = with_exports(pairs, exports)
+    files += [file for export in exports for file in (export.image, export.annotation) if file]
     layout = Layout(path.stem if path.is_file() else path.resolve().name, _with_split_prefixes(pairs))
     for file, count in absent.items():
         layout.notes.append(
@@ -78,10 +82,10 @@ def lay_out(path: Path, manifest: Path | None = None) -> Layout:
             ]
     except InputError as error:
         layout.problems.append(str(error))
+    layout.problems += unread_annotations(everything, layout.pairs)
     if not layout.pairs and not layout.problems:
         advice = "Expected images with masks or annotation files beside them, or images/ next to masks/."
         raise InputError(f"no images were found in {path}", advice=advice)
-    layout.problems += unread_annotations(everything, layout.pairs)
     layout.pairs = _named(layout.pairs)
     masks = [pair.annotation.name.name for pair in layout.pairs if pair.annotation]
     signed = any(file.name.name == "Grade.csv" for file in tables) or any("testA" in mask for mask in masks)
@@ -100,6 +104,8 @@ def _matched(files: list[File]) -> tuple[list[File], list[Pair], dict[File, int]
 
 def _lay_out_one(path: Path) -> Layout:
     """One file, with its partner if that lies beside it or in a neighbouring images/ or masks/ folder."""
+    if path.suffix.lower() in QUPATH_SUFFIXES:
+        raise InputError(f"{path} {QUPATH_ADVICE}")
     if path.suffix.lower() not in _DATA_SUFFIXES:
         valid = " ".join(sorted(_DATA_SUFFIXES | TABLE_SUFFIXES | {".zip"}))
         raise InputError(f"{path} is not a kind of file that is read. These are: {valid}")
@@ -143,7 +149,7 @@ def _manifest(path: Path, named: Path | None, tables: list[File], depth: int) ->
 def _with_split_prefixes(pairs: list[Pair]) -> list[Pair]:
     """Names such as train_1 and testA_1 give the split if every image has one, and both kinds are there."""
     unsplit = [pair for pair in pairs if pair.image and not pair.split]
-    prefixes = {pair.file: names.split_prefix(pair.file.name.name) for pair in unsplit}
+    prefixes = {pair.file: names.split_prefix(pair.name or pair.file.name.name) for pair in unsplit}
     labelled = {prefixes[pair.file] for pair in unsplit if pair.annotation}
     if None in labelled or len(labelled) < 2:
         return pairs

@@ -49,7 +49,7 @@ class Reader:
         return self._map(lambda piece: self._read(*piece), [piece for group in groups for piece in group])
 
     def _pieces(self, pair: Pair, choice: Choice) -> list[Source]:
-        pieces = pieces_of(Source(pair.file, pair.annotation, pair.drawing, choice))
+        pieces = pieces_of(Source(pair.file, pair.annotation, pair.drawing, choice, legend=pair.legend))
         if not pieces:
             self.bare_slides.add(str(pair.file))
         return pieces

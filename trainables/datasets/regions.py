@@ -19,9 +19,7 @@ _MARGIN = 256  # of background around objects that no region frames
 
 def framed_pieces(regions: Sequence[Shape], height: int, width: int) -> list[Window]:
     """Regions that overlap are joined first, so that no tissue is used twice."""
-    joined = shapely.union_all(
-        [shapely.box(*region.bounds) if region.bitmaps else region.outline for region in regions]
-    )
+    joined = shapely.union_all([region.extent for region in regions])
     return _capped(_cut(area, height, width) for area in shapely.get_parts(joined))
 
 

@@ -9,7 +9,7 @@ from search_spaces.errors import InputError
 from trainables.datasets.dataset import Instances, Pixels
 from trainables.datasets.files import TIFF_SUFFIXES, VECTOR_SUFFIXES, BadFile, File, blaming
 from trainables.datasets.images import as_image
-from trainables.datasets.labels.interpret import interpret
+from trainables.datasets.labels.interpret import interpret, interpret_named
 from trainables.datasets.labels.objects import Choice, Content, Objects
 from trainables.datasets.rasters import decode, upright
 
@@ -26,6 +26,7 @@ class Source:
     choice: Choice
     window: "Window | None" = None  # None is the whole image
     slide: bool = False
+    legend: File | None = None
 
     @property
     def is_vector(self) -> bool:
@@ -79,9 +80,13 @@ class Source:
         if self.annotation is None:
             return Objects(np.zeros(size, np.uint8), Content(""))
         with blaming(self.annotation):
-            objects = (
-                self._painted(size) if self.is_vector else interpret(decode(self.annotation), self.choice)
-            )
+            if self.is_vector:
+                objects = self._painted(size)
+            elif self.legend:
+                names = self.legend.read_annotation().decode("utf-8-sig", "backslashreplace").splitlines()
+                objects = interpret_named(decode(self.annotation), names, self.choice)
+            else:
+                objects = interpret(decode(self.annotation), self.choice)
             height, width = objects.instances.shape
             if (height, width) == size:
                 return objects
@@ -112,7 +117,7 @@ def pieces_of(source: Source) -> list[Source]:
 
         slide = is_slide(source.image)
     if slide and source.annotation is None:
-        raise BadFile(f"{source.image}   is a whole slide; to use it without annotation, export tiles of it")
+        raise BadFile(f"{source.image}   is a whole slide without annotation; move it out, or export tiles")
     if not source.is_vector or not (slide or source.selection().regions):
         return [source]
 

@@ -12,6 +12,7 @@ from trainables.datasets.dataset import Sample
 from trainables.datasets.labels.objects import Choice
 from trainables.datasets.layout import Layout, lay_out
 from trainables.datasets.reading import Reader, Reading
+from trainables.datasets.remarks import remarks
 from trainables.datasets.rereading import reread_doubtful
 from trainables.datasets.splits import KeptSplit, groups_of, hold_out
 
@@ -47,32 +48,12 @@ def survey(path: Path, spec: DatasetSpec, *, need_test: bool = True, sweep: Stor
         problems.append(
             f"dataset.regions   no shape has the class {spec.regions!r}. Found: {classes.listing()}"
         )
-    notes = [*layout.notes, *_remarks(readings, reader.bare_slides)]
+    notes = [*layout.notes, *remarks(readings, classes, reader.bare_slides)]
     found = Survey(layout, choice, readings, classes, samples, problems, notes)
     if need_test:
         _settle_splits(found, spec, sweep)
         _check_leaks(found)
     return found
-
-
-def _remarks(readings: list[Reading], bare_slides: set[str]) -> list[str]:
-    notes = []
-    if bare_slides:
-        notes.append(
-            f"Left out for having no object: {counted(len(bare_slides), 'slide')}, such as "
-            f"{min(bare_slides)}. To train on its tissue as background, frame some with the class Region*."
-        )
-    if dark := [reading.pair.file for reading in readings if reading.dark]:
-        notes.append(
-            f"Nearly black: {counted(len(dark), 'image')}, such as {dark[0]}. Is the bit depth right?"
-        )
-    slides = {reading.pair.file: reading.source for reading in readings if reading.source.slide}
-    if unframed := [file for file, source in slides.items() if not source.selection().regions]:
-        notes.append(
-            f"No region is marked on {counted(len(unframed), 'slide')}, such as {unframed[0]}, so the tissue "
-            "around the objects counts as background. Frame what you annotated with the class Region*."
-        )
-    return notes
 
 
 def _settle_splits(found: Survey, spec: DatasetSpec, sweep: Store | None) -> None:
@@ -120,10 +101,10 @@ def _make_split(found: Survey, spec: DatasetSpec, sweep: Store | None, blank: se
     found.made_split = kept.updated([sample for sample in found.samples if sample.split != "unlabelled"])
     if not by_patient:
         how = ". All come from one patient or slide, so they could not be kept together."
-    elif any(sample.patient for sample in labelled):
+    elif all(reading.pair.patient for reading in found.readings if reading.sample.split == "train"):
         how = ", keeping each patient's or slide's together."
     else:
-        how = ". If some share a patient, say so in a manifest."
+        how = ". If some files share a patient, say so in a manifest, or scores will be too high."
     found.notes.append(
         f"No test split is given, so one was drawn: {len(test):,} of {len(labelled):,} images{how}"
     )

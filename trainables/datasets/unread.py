@@ -8,7 +8,12 @@ from trainables.datasets.pairing.names import stem
 from trainables.datasets.pairing.pair import Pair
 
 _SLIDES = {".ndpi", ".mrxs", ".scn", ".czi", ".vsi", ".bif", ".dcm", ".isyntax", ".qptiff"}
-_ANNOTATIONS = {".qpdata", ".roi", ".ndpa", ".mat", ".npy", ".npz", ".nrrd", ".xcf", ".psd"}
+_ANNOTATIONS = {".roi", ".ndpa", ".mat", ".npy", ".npz", ".nrrd", ".xcf", ".psd"}
+QUPATH_SUFFIXES = (".qpproj", ".qpdata")
+QUPATH_ADVICE = (
+    "is in QuPath's own format, which is not read. Export each image's annotations as GeoJSON beside the "
+    "image, and give the folder of the images; docs/tutorial.md has a script for a whole project"
+)
 
 
 def unread_slides(files: Sequence[File]) -> list[str]:
@@ -21,7 +26,11 @@ def unread_slides(files: Sequence[File]) -> list[str]:
 
 def unread_annotations(files: Sequence[File], pairs: Sequence[Pair]) -> list[str]:
     """Where no image found an annotation, the likely reason."""
-    if any(pair.annotation or pair.fault for pair in pairs) or not any(pair.problem for pair in pairs):
+    if any((pair.image and pair.annotation) or pair.fault for pair in pairs):
+        return []
+    if qupath := [file for suffix in QUPATH_SUFFIXES for file in files if file.suffix == suffix]:
+        return [f"{qupath[0]}   {QUPATH_ADVICE}"]
+    if any(pair.annotation for pair in pairs) or not any(pair.problem for pair in pairs):
         return []
     images = {stem(pair.file.name.name) for pair in pairs}
     unread = [

@@ -18,6 +18,7 @@ class Codes:
     background: int
     palette: NDArray[np.uint8] | None = None
     coloured: bool = False
+    names: tuple[str, ...] = ()  # by code, where a file gives them
 
     def colour(self, code: int) -> str:
         if self.palette is not None:
@@ -31,6 +32,8 @@ class Codes:
         return self.colour(self.background) == "#ffffff"
 
     def name(self, code: int) -> str:
+        if self.names:
+            return self.names[code]
         return self.colour(code) if self.coloured else str(code)
 
 

@@ -1,10 +1,12 @@
 """Whether a mask's values are object ids or classes, and the objects that follow."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from search_spaces.errors import InputError
 from trainables.datasets.dataset import narrowest
 from trainables.datasets.labels.codes import Codes, codes_of, visible
 from trainables.datasets.labels.objects import BINARY, CLASSES, IDS, Choice, Content, Label, Objects
@@ -40,6 +42,15 @@ def interpret(raster: Raster, choice: Choice) -> Objects:
     if choice.masks == "classes" or choice.foreground or _looks_like_classes(codes, used, count):
         return _as_classes(codes, choice)
     return _as_ids(codes, used, choice)
+
+
+def interpret_named(raster: Raster, names: Sequence[str], choice: Choice) -> Objects:
+    """LabelMe numbers the classes afresh for each image, so only their names compare between masks."""
+    codes = replace(codes_of(visible(raster.values)), names=tuple(names))
+    if codes.present[-1] >= len(names):
+        raise InputError(f"holds the value {codes.present[-1]}, which its label_names.txt does not name")
+    objects = _as_classes(codes, choice)
+    return replace(objects, content=Content("LabelMe export", objects.content.labels))
 
 
 def _sharp_codes(values: NDArray) -> Codes:

@@ -39,6 +39,7 @@ class Content:
     boxes: bool = False  # every object is a box
     on_white: bool = False  # a raster mask whose background is white
     frames: tuple[str, ...] = ()  # the classes of the shapes that frame regions
+    unframed: int = 0  # objects outside every frame, which are left out
 
 
 @dataclass(frozen=True)

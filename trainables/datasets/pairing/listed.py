@@ -105,7 +105,7 @@ def _described(pair: Pair, row: Row, everything: _Lookup, manifest: Manifest) ->
     elif row.mask:
         mask = _one(row.mask, [file for file in everything.find(row.mask) if file != pair.image], manifest)
         if mask != pair.annotation:
-            pair = replace(pair, annotation=mask, drawing=_drawing_of(pair.file, mask), fault="")
+            pair = replace(pair, annotation=mask, drawing=_drawing_of(pair.file, mask), fault="", legend=None)
     return replace(pair, patient=_as_number(row.patient.removesuffix(".0")).lstrip("=") or None)
 
 

@@ -29,6 +29,7 @@ _PREFIX_MARKERS = {
 }
 _PATIENTS = [
     re.compile(r"(TCGA-\w\w-\w{4})"),
+    re.compile(r"(?i)(?:.*[\W_])?(patient[-_ ]?\d+)"),
     re.compile(r"(\d{4,5})_\d{5}$"),  # Epithelium
     re.compile(r"(.+?) ?[(\[].*x=\d+, ?y=\d+"),  # tiles that QuPath cut from one image
     re.compile(r"(.+)\.rf\.[0-9a-f]{32}$"),  # Roboflow's augmented copies of one image

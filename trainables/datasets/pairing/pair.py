@@ -15,6 +15,7 @@ class Pair:
     split: Split | None = None  # None where the data does not say
     patient: str | None = None
     fault: str = ""  # why the two files could not be told
+    legend: File | None = None  # names the values of a raster mask, one on each line
 
     @property
     def file(self) -> File:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+import shapely
+
 from trainables.datasets.files import File, blaming
 from trainables.datasets.labels.objects import Choice, Content, Label
 from trainables.datasets.vectors.registry import require_parsed
@@ -44,9 +46,17 @@ def _select(file: File, version: tuple[int, int], index: int, choice: Choice) ->
     taken = {label.name for label in labels if label.taken}
     objects = [shape for shape in shapes if shape.label in taken]
     boxes = bool(objects) and all(shape.is_box for shape in objects)
-    content = Content(format_name, labels, boxes=boxes, frames=tuple(sorted(framing)))
     regions = [shape for shape in shapes if shape.label in framing]
+    unframed = _outside(objects, regions) if objects and regions else 0
+    content = Content(format_name, labels, boxes=boxes, frames=tuple(sorted(framing)), unframed=unframed)
     return Selection(objects, regions, content, drawings[index].size)
+
+
+def _outside(objects: list[Shape], regions: list[Shape]) -> int:
+    reached = shapely.STRtree([shape.extent for shape in objects]).query(
+        [region.extent for region in regions], "intersects"
+    )
+    return len(objects) - len(set(reached[1]))
 
 
 def _region_names(names: list[str], choice: Choice) -> set[str]:

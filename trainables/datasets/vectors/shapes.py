@@ -49,6 +49,11 @@ class Shape:
         return min(lefts), min(tops), max(rights), max(bottoms)
 
     @property
+    def extent(self) -> shapely.Geometry:
+        """The outline, or where there are bitmaps the box around everything."""
+        return shapely.box(*self.bounds) if self.bitmaps else self.outline
+
+    @property
     def is_box(self) -> bool:
         left, top, right, bottom = self.bounds
         return self.area >= 0.999 * (right - left) * (bottom - top)
