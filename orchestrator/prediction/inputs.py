@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from orchestrator.terminal import say
 from search_spaces.errors import InputError, counted
-from search_spaces.outputs import LEDGER
+from search_spaces.outputs import own_files
 from trainables.datasets import limits
-from trainables.datasets.files import RASTER_SUFFIXES, list_files
+from trainables.datasets.files import RASTER_SUFFIXES, File, list_files
 from trainables.datasets.pairing.names import folded, read_folders, safe, stem, unmarked
 from trainables.datasets.slides import Slide, is_slide
+from trainables.datasets.unread import unread_slides
 from trainables.prediction.files import Files
 
 
@@ -28,17 +30,19 @@ def planned_files(sources: Sequence[Path], out: Path) -> dict[Path, Files]:
 
 def _images_in(folder: Path) -> list[Path]:
     """Not the masks of a dataset, nor earlier predictions."""
-    files = [file for file in list_files(folder) if file.suffix in RASTER_SUFFIXES]
-    stems = {stem(file.name.name) for file in files}
+    everything = list_files(folder)
+    for problem in unread_slides(everything):
+        say(f"note: left out {problem}")
+    rasters = [file for file in everything if file.suffix in RASTER_SUFFIXES]
+    stems = {stem(file.name.name) for file in rasters}
+    own = own_files(file.path for file in rasters)
 
-    def is_image(path: Path, folders: tuple[str, ...]) -> bool:
-        name = stem(path.name)
+    def is_mask(file: File) -> bool:
+        name = stem(file.name.name)
         bare = unmarked(name, "annotation")
-        if (bare != name and bare in stems) or read_folders(folders).role == "annotation":
-            return False
-        return not (folders and (path.parent / LEDGER).exists())
+        return (bare != name and bare in stems) or read_folders(file.name.parts[:-1]).role == "annotation"
 
-    if not (images := [folder / file.name for file in files if is_image(file.path, file.name.parts[:-1])]):
+    if not (images := [file.path for file in rasters if file.path not in own and not is_mask(file)]):
         raise InputError(f"{folder} holds no image")
     return images
 

@@ -67,6 +67,21 @@ def test_a_folder_is_predicted_without_its_masks_or_earlier_predictions(model, t
         assert sorted(one.files.mask.name for one in done) == ["a.png", "b.png"]
 
 
+@pytest.mark.parametrize("source", ["data", "data/new"])
+def test_predictions_beside_their_images_neither_hide_them_nor_pass_for_images(model, tmp_path, source):
+    picture(tmp_path / "data/new/a.tif")
+    for _ in range(2):
+        done = orchestrator.predict(model, tmp_path / source, tmp_path / "data/new")
+        assert [one.source.name for one in done] == ["a.tif"]
+
+
+def test_a_slide_in_a_format_that_is_not_read_is_not_passed_over_in_silence(model, tmp_path, capsys):
+    picture(tmp_path / "in/a.png")
+    (tmp_path / "in/b.ndpi").touch()
+    assert len(orchestrator.predict(model, tmp_path / "in", tmp_path / "out")) == 1
+    assert "left out b.ndpi" in capsys.readouterr().err
+
+
 def test_an_image_is_never_replaced_by_its_own_mask(model, tmp_path):
     picture(tmp_path / "a.png")
     before = (tmp_path / "a.png").read_bytes()
