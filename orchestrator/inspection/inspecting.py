@@ -24,7 +24,7 @@ def inspect(data: DataSource, sheet: str | os.PathLike[str] | None = None) -> In
     `sheet` is a PNG or JPEG file to draw a contact sheet in. Memory does not grow with the dataset.
     """
     if sheet is not None:
-        _check_sheet(Path(sheet), data if isinstance(data, str | os.PathLike) else data.path)
+        _check_sheet(Path(sheet))
     spec, found = surveyed(data)
     rows, contents = _paired_rows(found), [reading.content for reading in found.readings]
     alone = [] if rows else [pair for pair in found.layout.pairs if pair.problem and not pair.fault]
@@ -110,11 +110,9 @@ def _measure_alone(
     return measured
 
 
-def _check_sheet(sheet: Path, data: str | os.PathLike[str] | None) -> None:
+def _check_sheet(sheet: Path) -> None:
     if sheet.suffix.lower() not in _SHEET_FORMATS:
         raise InputError(f"the contact sheet {sheet} must end in .png or .jpg")
-    if data is not None and sheet.resolve().is_relative_to(Path(data).resolve()):
-        raise InputError(f"{sheet} would be taken for an image of the dataset; put it outside {data}")
     require_replaceable([sheet])
 
 

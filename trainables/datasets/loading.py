@@ -44,7 +44,8 @@ def foreground_question(classes: Classes) -> str:
     setting = shlex.quote(f"dataset.foreground={json.dumps(classes.foreground, ensure_ascii=False)}")
     return (
         f"the annotations hold several classes: {classes.listing()}\n"
-        f"Name those to segment in dataset.foreground, or write all. Delete the others from: --set {setting}"
+        f"Name those to segment in dataset.foreground, or write all. "
+        f"Add this option, less the classes that you do not want: --set {setting}"
     )
 
 

@@ -91,7 +91,13 @@ def test_the_sheet_outlines_objects_and_replaces_no_file_of_the_users(tmp_path, 
     (tmp_path / "mine.png").write_text("mine")
     assert command(data, "--sheet", tmp_path / "mine.png")[0] == 2
     assert (tmp_path / "mine.png").read_text() == "mine"
-    assert command(data, "--sheet", data / "sheet.png")[0] == 2
+
+
+def test_a_sheet_inside_the_dataset_is_not_taken_for_an_image(tmp_path):
+    save_pairs(tmp_path, "ab")
+    for _ in range(2):
+        found = orchestrator.inspect(tmp_path, tmp_path / "sheet.png")
+        assert [row.name for row in found.images] == ["a", "b"] and not found.problems
 
 
 def test_real_files_give_the_objects_and_areas_that_other_libraries_count(real_data, tmp_path):
