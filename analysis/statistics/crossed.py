@@ -1,56 +1,53 @@
 """Uncertainty when both the seeds and the test images are samples.
 
 The model is that of multi-reader multi-case studies (Dorfman, Berbaum and Metz; Hillis), a seed taking the
-place of a reader. Its critical values are Dunnett's C: those of the two parts, weighted by their variance.
+place of a reader. Its critical values are Dunnett's C: those of the parts, weighted by their variance.
 """
 
 from dataclasses import dataclass, replace
-from math import floor
 
 import numpy as np
-from scipy.special import chdtri
 
 from analysis.statistics.critical import AT_ALPHA, Posthoc, critical_values, level_of
+from analysis.statistics.pooling import pool, steady_strategies
 
 _SEED_COUNTS = (3, 4, 5, 6, 8, 10, 12, 15, 20, 30, 50, 100)
 MOST_SEEDS = _SEED_COUNTS[-1]
 _Z_FOR_80_PERCENT = 0.8416
 _ROUNDING = 1e-12
-_BOUND_CONFIDENCE = 0.975
+_SEEDS_TO_TRUST_THE_POOL = 5
 
 
 @dataclass(frozen=True)
 class Uncertainty:
-    """The variance of a mean or of a gap between two, in a part that seeds shrink and one that images do."""
+    """The variance of a mean or of a gap between two, in parts that seeds shrink and one that images do."""
 
-    own_from_seeds: float
+    from_seeds: float  # pooled over the steady strategies
     from_images: float
     seeds: int
     images: int
     groups: int = 2  # how many strategies are compared at once; 2 gives plain t intervals
     posthoc: Posthoc = "nemenyi"
-    freedom_per_seed: float = 1
-    typical_from_seeds: float = 0  # among all pairs
-
-    @property
-    def from_seeds(self) -> float:
-        """A few seeds can agree by luck, so a steady pair counts as typical, up to its confidence bound."""
-        if self.own_from_seeds >= self.typical_from_seeds:
-            return self.own_from_seeds
-        bound = self.own_from_seeds * (self.seeds - 1) / chdtri(self.seeds - 1, _BOUND_CONFIDENCE)
-        return min(self.typical_from_seeds, bound)
+    steady: int = 2  # how many were pooled
+    excess: float = 0  # from seeds, beyond the pool's
 
     @property
     def error(self) -> float:
-        return (self.from_seeds + self.from_images) ** 0.5
+        return (self.from_seeds + self.excess + self.from_images) ** 0.5
 
     def _critical(self) -> np.ndarray:
-        # Rounded down, so that tables are shared.
-        freedom = max(1, (self.seeds - 1) * self.freedom_per_seed + 1e-9)
-        freedom = floor(freedom * 10) / 10 if freedom < 10 else floor(freedom)
-        over_seeds = critical_values(self.groups, freedom, self.posthoc)
-        over_images = critical_values(self.groups, max(1, self.images - 1), self.posthoc)
-        return over_seeds + (over_images - over_seeds) * (self.from_images / self.error**2)
+        # With few seeds an erratic strategy can pass for a steady one, so the pool counts for less.
+        trust = min(1, (self.seeds - 1) / (_SEEDS_TO_TRUST_THE_POOL - 1))
+        parts = (
+            (self.from_seeds, (self.seeds - 1) * (self.steady - 1) ** trust),
+            (self.excess, self.seeds - 1),
+            (self.from_images, self.images - 1),
+        )
+        weighted = (
+            variance * critical_values(self.groups, max(1, freedom), self.posthoc)
+            for variance, freedom in parts
+        )
+        return np.add.reduce(list(weighted)) / self.error**2
 
     def half_width(self) -> float:
         """Of the 95% interval."""
@@ -66,12 +63,8 @@ class Uncertainty:
     def more_seeds(self, gap: float) -> float:
         """How many more would show a true gap of this size four times in five; infinite past MOST_SEEDS."""
         for seeds in (count for count in _SEED_COUNTS if count > self.seeds):
-            then = replace(
-                self,
-                seeds=seeds,
-                own_from_seeds=self.own_from_seeds * self.seeds / seeds,
-                typical_from_seeds=self.typical_from_seeds * self.seeds / seeds,
-            )
+            share = self.seeds / seeds
+            then = replace(self, seeds=seeds, from_seeds=self.from_seeds * share, excess=self.excess * share)
             if abs(gap) > then.half_width() + _Z_FOR_80_PERCENT * then.error + _ROUNDING:
                 return seeds - self.seeds
         return np.inf
@@ -100,13 +93,6 @@ def _of_gaps(products: np.ndarray) -> np.ndarray:
     return np.maximum(own[:, None] + own - 2 * products, 0)
 
 
-def _effective_contrasts(products: np.ndarray) -> float:
-    """Greenhouse and Geisser's ε × (strategies − 1): near 1 when one strategy varies most with the seed."""
-    centred = products - products.mean(axis=0) - products.mean(axis=1)[:, None] + products.mean()
-    squares = (centred**2).sum()
-    return float(np.clip(np.trace(centred) ** 2 / squares, 1, len(products) - 1)) if squares else 1.0
-
-
 def of_mean(scores: np.ndarray) -> Uncertainty:
     """`scores` is seeds × images."""
     seeds, images, residual = (products.item() for products in _mean_products(scores[None]))
@@ -119,10 +105,12 @@ class Gaps:
     def __init__(self, scores: np.ndarray, posthoc: Posthoc) -> None:
         strategies, seeds, images = scores.shape
         by_seed, by_image, residual = _mean_products(scores)
-        self._from_seeds = _of_gaps(by_seed)
+        over_seeds = _of_gaps(by_seed)
+        steady = steady_strategies(over_seeds, seeds)
+        self._pooled, self._excess = pool(over_seeds, steady)
         self._from_images = np.maximum(_of_gaps(by_image) - _of_gaps(residual), 0)
-        typical = float(np.median(self._from_seeds[np.triu_indices(strategies, 1)]))
-        self._design = (seeds, images, strategies, posthoc, _effective_contrasts(by_seed), typical)
+        self._design = (seeds, images, strategies, posthoc, int(steady.sum()))
 
     def between(self, a: int, b: int) -> Uncertainty:
-        return Uncertainty(float(self._from_seeds[a, b]), float(self._from_images[a, b]), *self._design)
+        excess = float(self._excess[a] + self._excess[b])
+        return Uncertainty(self._pooled, float(self._from_images[a, b]), *self._design, excess)

@@ -8,7 +8,8 @@ from scipy import stats
 from analysis.statistics.critical import AT_ALPHA, critical_values, level_of
 from analysis.statistics.crossed import Gaps, Uncertainty, of_mean
 from analysis.statistics.friedman import Friedman
-from benchmarks.verdict_rates import WORLDS, winner_rate
+from analysis.statistics.pooling import pool, steady_strategies
+from benchmarks.verdict_rates import WORLDS, winner_rates
 
 
 @given(st.integers(3, 9), st.integers(2, 40), st.integers(0, 1000))
@@ -65,22 +66,45 @@ def test_the_variance_of_a_mean_is_that_of_the_crossed_model():
 
 @pytest.mark.parametrize(
     ("world", "strategies", "seeds"),
-    [("large effects", 2, 3), ("like GlaS", 4, 4), ("one erratic strategy", 7, 3)],
+    [("large effects", 2, 3), ("like GlaS", 4, 4), ("one erratic, 7×", 7, 3), ("two erratic, 20×", 7, 3)],
 )
 def test_equal_strategies_seldom_have_a_winner(world, strategies, seeds):
     trials = 800
-    assert winner_rate(WORLDS[world], strategies, seeds, 0, False, trials) <= 0.05 + 2 * np.sqrt(
-        0.0475 / trials
-    )
+    rate = winner_rates(WORLDS[world], strategies, seeds, trials).default
+    assert rate <= 0.05 + 2 * np.sqrt(0.0475 / trials)
 
 
 def test_the_thesis_procedure_often_finds_a_winner_among_equal_strategies():
-    assert winner_rate(WORLDS["large effects"], 7, 3, 0, True, 100) > 0.3
+    assert winner_rates(WORLDS["large effects"], 7, 3, 100).thesis > 0.3
 
 
 def test_five_seeds_find_a_gap_of_four_seed_deviations():
-    world = WORLDS["like GlaS"]
-    assert winner_rate(world, 2, 5, 4 * world.seed, False, 300) >= 0.8
+    assert winner_rates(WORLDS["like GlaS"], 2, 5, 300, gap=4).default >= 0.8
+
+
+def test_erratic_strategies_leave_the_steady_ones_their_power():
+    assert winner_rates(WORLDS["two erratic, 20×"], 7, 3, 300, gap=8).default >= 0.7
+
+
+def test_beside_an_erratic_strategy_a_steady_pair_is_tested_on_its_own_seeds():
+    seeds = np.array([[0.850, 0.857, 0.846], [0.815, 0.813, 0.808], [0.2, 0.7, 0.45]])
+    p = Gaps(seeds[:, :, None] + np.linspace(-0.1, 0.1, 9), "bonferroni").between(0, 1).p(0.039)
+    assert p == pytest.approx(3 * stats.ttest_rel(*seeds[:2]).pvalue, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("own", "steady", "pooled", "excess"),
+    [
+        ([1, 1, 4], [1, 1, 1], 4, [0, 0, 1]),
+        ([400, 1, 1, 400, 1], [0, 1, 1, 0, 1], 2, [399, 0, 0, 399, 0]),
+        ([0, 0, 3, 3], [1, 1, 1, 1], 3, [0, 0, 1, 1]),
+    ],
+)
+def test_only_strategies_that_vary_alike_are_pooled(own, steady, pooled, excess):
+    variances = np.add.outer(own, own) * (1 - np.eye(len(own)))
+    found = steady_strategies(variances, seeds=3)
+    assert found.tolist() == steady
+    assert pool(variances, found) == (pytest.approx(pooled), pytest.approx(excess))
 
 
 def test_the_seeds_asked_for_match_the_textbook_power_of_a_paired_test():
