@@ -39,16 +39,17 @@ METRICS = {
 }
 SHARES = ("foreground", "predicted")  # columns that describe an image or a prediction, and score nothing
 
-_DISTANCE = re.compile(r"hausdorff|distance|error|loss|(^|_)(hd|hd95|assd|asd|mae|mse|rmse)($|_)")
+_DISTANCE = re.compile(r"hausdorff|distance|error|loss|(?<![a-z])(hd|m?as?sd|msd|mae|r?mse)(?![a-z])")
+_DICE = re.compile(r"(dice|dsc)(_score|_coefficient)?(_?[(\[]?%[)\]]?)?")
 
 
 def column_name(header: object) -> str:
-    """' Object F1' is object_f1, and Dice is dsc."""
+    """' Object F1' is object_f1, and 'Dice (%)' is dsc."""
     name = re.sub(r"[\s_-]+", "_", str(header).strip().lower())
-    return "dsc" if name == "dice" else name
+    return "dsc" if _DICE.fullmatch(name) else name
 
 
-def choose_metric(name: str | None, columns: Iterable[str], lower_is_better: bool = False) -> Metric:
+def choose_metric(name: str | None, columns: Iterable[str], lower_is_better: bool | None = None) -> Metric:
     """The metric called `name`. Without a name: DSC, or else the only metric that the table has."""
     available = [column for column in columns if column not in (*KEY_COLUMNS, *SHARES)]
     if name is None:
@@ -69,4 +70,4 @@ def choose_metric(name: str | None, columns: Iterable[str], lower_is_better: boo
             )
         raise InputError(unknown_name("metric", name, available))
     metric = METRICS.get(name) or Metric(name, name, lower_is_better=bool(_DISTANCE.search(name)))
-    return replace(metric, lower_is_better=True) if lower_is_better else metric
+    return metric if lower_is_better is None else replace(metric, lower_is_better=lower_is_better)

@@ -48,14 +48,14 @@ def rank(
     posthoc: str = "nemenyi",
     margin: float = 0,
     ignore_seeds: bool = False,
-    lower_is_better: bool = False,
+    lower_is_better: bool | None = None,
 ) -> Ranking:
     """Compare the strategies under each dataset, network and corruption.
 
     `source` is a sweep folder, a CSV, a data frame or `Results`. `metric` is dsc unless the table has only
     another. Strategies whose means differ by less than `margin` tie. With several seeds the verdict allows
     for seeds and images; `ignore_seeds` gives the thesis's tests on seed means instead. `lower_is_better`
-    is for a metric column of your own.
+    overrides the direction that the metric's name suggests.
     """
     if posthoc not in get_args(Posthoc):
         raise InputError(unknown_name("post-hoc test", posthoc, get_args(Posthoc)))

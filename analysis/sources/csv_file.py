@@ -1,41 +1,57 @@
 """A CSV of scores, as a script, a spreadsheet or a person saved it."""
 
 import csv
+import gzip
 import io
 import warnings
+import zlib
 from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
 from analysis.metrics import column_name
-from analysis.results import KEY_COLUMNS, Results
-from analysis.sources.frame import NEEDED, read_frame
+from analysis.results import Results
+from analysis.sources.columns import SHAPE, key_columns
+from analysis.sources.frame import read_frame
 from search_spaces.errors import InputError
 
 _MOST_TITLE_LINES = 50
 _DELIMITERS = ",;\t|"
+MOST_UNPACKED = 10**9  # bytes, or over ten million rows
+
+
+def _unpacked(path: Path) -> bytes:
+    try:
+        with gzip.open(path) as file:
+            content = file.read(MOST_UNPACKED + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} cannot be unpacked", [str(error)]) from error
+    if len(content) > MOST_UNPACKED:
+        raise InputError(f"{path} unpacks to more than {MOST_UNPACKED:,} bytes", advice="Unpack it yourself.")
+    return content
 
 
 def _header(text: io.TextIOWrapper, path: Path) -> tuple[int, str, list[str]]:
-    """The line number, delimiter and fields of the first line that names the needed columns."""
+    """The line number, delimiter and fields of the first line that names an image column among others."""
     first = ""
     for number, line in enumerate(islice(iter(text.readline, ""), _MOST_TITLE_LINES), start=1):
         first = first or line.strip()
         for delimiter in _DELIMITERS:
             fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if set(NEEDED) <= set(map(column_name, fields)):
+            if "image" in key_columns(fields) and sum(map(bool, fields)) > 1:
                 return number, delimiter, fields
     raise InputError(
-        f"{path} has no header with the columns strategy and image",
+        f"{path} has no header with a column called image, case or the like",
         [f"it starts with {first[:120]!r}" if first else "it is empty"],
-        "A table of scores has one row for each strategy and image, and a metric column such as dsc.",
+        SHAPE,
     )
 
 
 def _rows(content: bytes, skipped: int, delimiter: str, fields: list[str]) -> pd.DataFrame:
     """A spare last column takes a trailing delimiter. Blank lines are kept, so rows know their line."""
-    names = [at for at, field in enumerate(fields) if column_name(field) in KEY_COLUMNS]
+    keys = key_columns(fields).values()
+    names = [at for at, field in enumerate(fields) if column_name(field) in keys]
     # pandas warns of an overlong first row, which the spare column shows too.
     with warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
         return pd.read_csv(
@@ -44,7 +60,7 @@ def _rows(content: bytes, skipped: int, delimiter: str, fields: list[str]) -> pd
             skiprows=skipped,
             names=range(len(fields) + 1),
             index_col=False,
-            dtype=dict.fromkeys(names, object),
+            dtype=dict.fromkeys(names, object),  # "category" is quicker, but reads 01 as 1
             keep_default_na=False,
             na_values=[""],
             skipinitialspace=True,
@@ -54,7 +70,7 @@ def _rows(content: bytes, skipped: int, delimiter: str, fields: list[str]) -> pd
 
 
 def read_csv(path: Path) -> Results:
-    content = path.read_bytes()
+    content = _unpacked(path) if path.suffix.lower() == ".gz" else path.read_bytes()
     try:
         line, delimiter, fields = _header(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig"), path)
         rows = _rows(content, line, delimiter, fields)

@@ -1,26 +1,26 @@
 """Checking and tidying a table of scores that came from outside."""
 
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
 
-from analysis.metrics import METRICS, SHARES, column_name
+from analysis.metrics import METRICS, SHARES
 from analysis.results import KEY_COLUMNS, Results
+from analysis.sources.columns import NAMES, long_form
 from analysis.tables import unguarded
 from search_spaces.errors import InputError, counted
 
-NEEDED = ("strategy", "image")
-
 _ABSENT = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—")
 _NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+_SUMMARY = r"(?i)(mean|average|avg|median|std|stdev|sd|total|overall)[.:]?"
 _SHOWN = 5
 
 
 def _refuse(problem: str, values: pd.Series, unit: str, advice: str) -> InputError:
     details = [f"{unit} {row}: {str(value)[:80]!r}" for row, value in values.head(_SHOWN).items()]
-    return InputError(f"{problem} on {counted(len(values), unit)}", details, advice)
+    return InputError(f"{problem} on {counted(values.index.nunique(), unit)}", details, advice)
 
 
 def numbers(column: pd.Series, unit: str = "row") -> pd.Series:
@@ -30,16 +30,16 @@ def numbers(column: pd.Series, unit: str = "row") -> pd.Series:
             raise _refuse(f"{column.name} is infinite", column[infinite], unit, "Give it a finite value.")
         return column.astype(float)
     text = column.astype(str).fillna("").str.strip().str.lstrip("'").str.replace("−", "-")
-    text = text[~text.str.lower().isin(_ABSENT)]
+    text = text.mask(text.str.lower().isin(_ABSENT))
     commas = text.str.contains(",", regex=False)
     if commas.any() and text.str.contains(".", regex=False).any():
         problem = f"{column.name} has decimal points, but commas"
         raise _refuse(problem, text[commas], unit, "Use one decimal mark, and no thousands separator.")
     digits = text.str.removesuffix("%").str.rstrip().str.replace(",", ".")
-    if (wrong := ~digits.str.fullmatch(_NUMBER)).any():
+    if (wrong := ~digits.str.fullmatch(_NUMBER, na=True)).any():
         raise _refuse(f"{column.name} is not a number", text[wrong], unit, "Correct it, or leave it blank.")
     values = digits.astype("float64[pyarrow]").astype(float)
-    return numbers(values.mask(text.str.endswith("%"), values / 100), unit).reindex(column.index)
+    return numbers(values.mask(text.str.endswith("%"), values / 100), unit)
 
 
 def _names(column: pd.Series) -> pd.Categorical:
@@ -48,16 +48,38 @@ def _names(column: pd.Series) -> pd.Categorical:
     return pd.Categorical([unguarded(unicodedata.normalize("NFC", text)) for text in texts]).take(rows)
 
 
-def _with_tidy_header(frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    frame = frame.rename(columns=column_name)
-    frame = frame.loc[:, (frame.columns != "") & ~frame.columns.str.startswith("unnamed:")]
-    if twice := [column for column, number in Counter(frame.columns).items() if number > 1]:
-        raise InputError(f"{name} has more than one column called {', '.join(twice)}")
-    if missing := [column for column in NEEDED if column not in frame]:
-        raise InputError(f"{name} has no {' or '.join(missing)} column; it has {', '.join(frame.columns)}")
-    if frame.columns.isin(KEY_COLUMNS).all():
-        raise InputError(f"{name} has no metric column, such as dsc or mcc")
-    return frame
+def _without_filler(frame: pd.DataFrame) -> pd.DataFrame:
+    """Less its empty rows, and the headers that files joined with `cat` repeat."""
+    strategy, image = (frame[key].str.fullmatch(f"(?i){'|'.join(names)}") for key, names in NAMES.items())
+    unnamed = frame[frame["image"] == ""]
+    # A wide table gives even its empty rows a strategy.
+    content = unnamed.drop(columns="strategy").astype(str).fillna("").sum(axis="columns").astype(str)
+    blank = (content.str.strip() == "").groupby(level=0).all()
+    return frame[~(strategy & image) & ~frame.index.isin(blank.index[blank])]
+
+
+def _require_names(frame: pd.DataFrame, name: str, unit: str) -> None:
+    advice = "remove totals and remarks from the table."
+    for key in KEY_COLUMNS:
+        empty = frame[key] == ""
+        if empty.any() and (key in NAMES or not empty.all()):
+            rows = frame[empty].head(_SHOWN).astype(str).fillna("")
+            raise InputError(
+                f"{name} has no {key} on {counted(frame.index[empty].nunique(), unit)}",
+                [f"{unit} {at}: {', '.join(filter(None, row))[:80]}" for at, row in rows.iterrows()],
+                f"Fill it in, or {advice}",
+            )
+    if (summary := frame["image"].str.fullmatch(_SUMMARY)).any():
+        problem = f"{name} has a summary in place of an image"
+        raise _refuse(problem, frame["image"][summary].groupby(level=0).first(), unit, advice.capitalize())
+
+
+def _as_fractions(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """A score that cannot pass 1, and mostly does, is in percent."""
+    bounded = [metric for metric in METRICS.values() if metric.highest == 1 and metric.name in frame]
+    percent = [m for m in bounded if 2 * frame[m.name].between(1, 100, "right").sum() > frame[m.name].count()]
+    frame = frame.assign(**{metric.name: frame[metric.name] / 100 for metric in percent})
+    return frame, [f"Read the {metric.label} as percentages: 84 is 0.84." for metric in percent]
 
 
 def _require_one_spelling(frame: pd.DataFrame, name: str, unit: str) -> None:
@@ -89,38 +111,35 @@ def _without_repeats(frame: pd.DataFrame, name: str, unit: str) -> tuple[pd.Data
     if len(clashes):
         keys = clashes[KEY_COLUMNS].head(1).merge(clashes.reset_index(names="at"), on=KEY_COLUMNS)
         what = ", ".join(f"{key} {keys[key][0]!r}" for key in KEY_COLUMNS if keys[key][0])
+        extras = distinct.drop(columns=KEY_COLUMNS).select_dtypes(exclude="float")
+        telling = [c for c in extras if c != "score" and not clashes.duplicated([*KEY_COLUMNS, c]).any()]
+        advice = "Remove the wrong rows, or tell them apart by a seed, corruption, network or dataset column."
+        if telling:
+            advice = (
+                f"They differ in {telling[0]}. Call that column seed if it counts trainings of one strategy, "
+                "or else corruption, network or dataset."
+            )
         raise InputError(
             f"{name} has {counted(len(clashes), 'duplicate row')} with different scores",
             [f"for example {unit}s {keys['at'][0]} and {keys['at'][1]}: {what}"],
-            "Remove the wrong rows, or tell them apart by a seed, corruption, network or dataset column.",
+            advice,
         )
     return distinct, [f"Left out {counted(len(frame) - len(distinct), 'duplicate row')}: exact copies."]
 
 
 def read_frame(frame: pd.DataFrame, name: str, unit: str = "row") -> Results:
     """`unit` is what the frame's index counts, for messages."""
-    frame = _with_tidy_header(frame, name)
+    frame, readings = long_form(frame, name)
     absent = pd.Categorical.from_codes(np.zeros(len(frame), np.int8), [""])
     frame = frame.assign(**{key: _names(frame[key]) if key in frame else absent for key in KEY_COLUMNS})
-    # Files joined with `cat` repeat their header.
-    header = frame["strategy"].str.fullmatch("(?i)strategy") & frame["image"].str.fullmatch("(?i)image")
-    nameless = frame[(frame[KEY_COLUMNS] == "").all(axis="columns")]
-    blank = nameless.index[nameless.astype(str).fillna("").sum(axis="columns").astype(str).str.strip() == ""]
-    frame = frame[~header & ~frame.index.isin(blank)]
+    frame = _without_filler(frame)
     if frame.empty:
         raise InputError(f"{name} has no scores")
-    for key in KEY_COLUMNS:
-        empty = frame[key] == ""
-        if empty.any() and (key in NEEDED or not empty.all()):
-            rows = frame[empty].head(_SHOWN).astype(str).fillna("")
-            raise InputError(
-                f"{name} has no {key} on {counted(int(empty.sum()), unit)}",
-                [f"{unit} {at}: {', '.join(filter(None, row))[:80]}" for at, row in rows.iterrows()],
-                "Fill it in, or remove totals and remarks from the table.",
-            )
+    _require_names(frame, name, unit)
     # Other columns may be remarks; they must be numbers only if they are ranked.
     known = [column for column in frame if column in (*METRICS, *SHARES)]
     frame = frame.assign(**{column: numbers(frame[column], unit) for column in known})
     _require_one_spelling(frame, name, unit)
-    frame, notes = _without_repeats(frame, name, unit)
-    return Results(name, frame, notes=notes)
+    frame, scaling = _as_fractions(frame)
+    frame, repeats = _without_repeats(frame, name, unit)
+    return Results(name, frame, notes=[*readings, *scaling, *repeats])

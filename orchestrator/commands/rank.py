@@ -12,7 +12,9 @@ from search_spaces.errors import InputError
 if TYPE_CHECKING:
     from analysis import Results
 
-Source = Annotated[str, typer.Argument(help="A sweep folder, a CSV of scores or wandb://ENTITY/PROJECT.")]
+Source = Annotated[
+    str, typer.Argument(help="A sweep folder, a .csv(.gz) of scores or wandb://ENTITY/PROJECT.")
+]
 Metric = Annotated[
     str | None,
     typer.Option(
@@ -37,7 +39,10 @@ Data = Annotated[
 IgnoreSeeds = Annotated[
     bool, typer.Option("--ignore-seeds", help="The thesis's tests on seed means. They name false winners.")
 ]
-LowerIsBetter = Annotated[bool, typer.Option("--lower-is-better", help="For a metric column of your own.")]
+Better = Annotated[
+    Literal["higher", "lower"] | None,
+    typer.Option(help="Which scores are better.", show_default="as the metric's name suggests"),
+]
 
 
 @contextmanager
@@ -76,7 +81,7 @@ def rank(
     margin_from: MarginFrom = None,
     data: Data = None,
     ignore_seeds: IgnoreSeeds = False,
-    lower_is_better: LowerIsBetter = False,
+    better: Better = None,
     format: Annotated[
         Literal["table", "csv", "markdown", "latex"],
         typer.Option(metavar="NAME", help="table, csv, markdown or latex."),
@@ -90,6 +95,7 @@ def rank(
 
     results = analysis.load_results(source)
     margin = chosen_margin(results, metric, margin, margin_from, data)
+    lower_is_better = better == "lower" if better else None
     ranking = analysis.rank(results, metric, posthoc, margin, ignore_seeds, lower_is_better)
     print(ranking.render(format, pairs), end="")
     if format == "csv":

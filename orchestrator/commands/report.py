@@ -3,9 +3,9 @@ from typing import Annotated, Literal
 import typer
 
 from orchestrator.commands.rank import (
+    Better,
     Data,
     IgnoreSeeds,
-    LowerIsBetter,
     Margin,
     MarginFrom,
     Metric,
@@ -30,7 +30,7 @@ def report(
     margin_from: MarginFrom = None,
     data: Data = None,
     ignore_seeds: IgnoreSeeds = False,
-    lower_is_better: LowerIsBetter = False,
+    better: Better = None,
 ) -> None:
     """Write an HTML report that opens offline, and its figures."""
     import analysis
@@ -41,6 +41,6 @@ def report(
         "posthoc": posthoc,
         "margin": chosen_margin(results, metric, margin, margin_from, data),
         "ignore_seeds": ignore_seeds,
-        "lower_is_better": lower_is_better,
+        "lower_is_better": better == "lower" if better else None,
     }
     print(analysis.report(results, out, figures, **rules))

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 
 import pandas as pd
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis import csv_text, load_results, rank
+from analysis.sources import csv_file
 from search_spaces.errors import InputError
 from tests.analysis.made_up import sweep_folder
 
@@ -53,7 +55,13 @@ def test_a_table_reads_the_same_however_it_was_saved(saved, text):
     ("content", "message"),
     [
         ("", "it is empty"),
-        ("method,dsc\na,1\n", "no header with the columns strategy and image"),
+        ("method,dsc\na,1\n", "no header with a column called image"),
+        ("seed,image,dsc,mcc\n0,x,1,1\n", "no strategy column\n  it has seed, image, dsc, mcc"),
+        (CLEAN + "b,Mean,0.3\n", "a summary in place of an image on 1 line\n  line 6: 'Mean'"),
+        ("case,A,B\nx,1,2\nAverage,1,2\n", "a summary in place of an image on 1 line\n  line 3"),
+        ("case,A,B\nx,1,2\n,1,\n", "no image on 1 line"),
+        ("case,A,B\nx,1,2\ny,1,?\n", "not a number on 1 row\n  row 3: '\\?'"),
+        ("model,case,fold,dsc\na,x,0,0.5\na,x,1,0.6\n", "They differ in fold. Call that column seed"),
         ("strategy,image,dsc\n", "has no scores"),
         ("strategy,image\na,x\n", "no metric column"),
         ("strategy,image,dsc,DSC\na,x,1,0\n", "more than one column called dsc"),
@@ -73,6 +81,50 @@ def test_a_table_reads_the_same_however_it_was_saved(saved, text):
 def test_a_bad_table_is_refused_with_its_cause(saved, content, message):
     with pytest.raises(InputError, match=message):
         rank(saved(content))
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        (
+            CLEAN.replace("strategy,image", "Method,Case ID"),
+            "Read Method as the strategy, and Case ID as the image.",
+        ),
+        (
+            "case;fold;NA;b\n01;0;0,5;0,25\n;;;\n1;1;0,7;0,35\n",
+            "Read case as the image, and each of NA and b as a strategy.",
+        ),
+        (
+            "strategy,image,Dice (%)\nNA,01,50\nNA,1,70\nb,01,25\nb,1,35\n",
+            "Read the DSC as percentages: 84 is 0.84.",
+        ),
+    ],
+)
+def test_other_peoples_tables_are_read_with_a_note_of_how(saved, text, note):
+    ranking = rank(saved(text))
+    assert ranking.table[["strategy", "mean", "images"]].to_numpy().tolist() == [
+        ["NA", 0.6, 2],
+        ["b", 0.3, 2],
+    ]
+    assert ranking.notes == [note]
+
+
+def test_our_own_column_names_come_before_their_synonyms(saved):
+    text = CLEAN.replace("\n", ",p,m\n").replace("dsc,p,m", "dsc,patient,model")
+    assert rank(saved(text)).table[["strategy", "images"]].to_numpy().tolist() == [["NA", 2], ["b", 2]]
+
+
+def test_a_gzipped_table_is_read_unless_it_is_damaged_or_too_large(tmp_path, monkeypatch):
+    path, packed = tmp_path / "scores.csv.gz", gzip.compress(CLEAN.encode())
+    for damaged in (packed[:-9], CLEAN.encode(), packed[:10] + b"\xff" * 9):
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match="cannot be unpacked"):
+            rank(path)
+    path.write_bytes(packed)
+    assert rank(path).table["mean"].tolist() == [0.6, 0.3]
+    monkeypatch.setattr(csv_file, "MOST_UNPACKED", 20)
+    with pytest.raises(InputError, match="unpacks to more than 20 bytes"):
+        rank(path)
 
 
 def test_images_that_differ_only_in_case_stay_apart_when_each_has_its_scores(saved):

@@ -31,7 +31,7 @@ def reproduction(study: Study) -> Section:
         *("--metric", rules.metric.name, "--posthoc", rules.posthoc),
         *(("--margin", f"{rules.margin:.6g}") if rules.margin else ()),
         *(("--ignore-seeds",) if rules.ignore_seeds else ()),
-        *(("--lower-is-better",) if rules.metric.lower_is_better else ()),
+        *("--better", "lower" if rules.metric.lower_is_better else "higher"),
     ]
     commands = [["snowsweep", "run", "spec.yaml", "--out", "sweep"]] if sweep else []
     commands.append(["snowsweep", "report", "sweep" if sweep else study.results.name, *options])
