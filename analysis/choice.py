@@ -49,7 +49,7 @@ def best_model(
         contest = contests[cell.network]
         standing = contest.standing(cell.strategy)
         assert standing
-        sound = 2 * standing.collapsed_seeds <= standing.seeds and not _collapse(contest, cell)
+        sound = not standing.mostly_collapsed and not _collapse(contest, cell)
         return sound, standing is contest.leader, metric.sign * standing.mean
 
     cell = max(sorted(cells, key=lambda cell: cell.seed), key=merit)

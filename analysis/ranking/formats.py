@@ -2,12 +2,13 @@
 
 import re
 import textwrap
+import unicodedata
 from collections.abc import Callable, Iterator
 
 from rich.cells import cell_len
 
 from analysis.names import printable
-from analysis.ranking.layout import KEY, Table, contest_table, overview_table, pairs_table
+from analysis.ranking.layout import KEY, Table, contest_table, cost_table, overview_table, pairs_table
 from analysis.ranking.ranking import Ranking
 from analysis.ranking.verdict import method_notes
 from analysis.tables import csv_text
@@ -33,7 +34,14 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "≈": r"$\approx$",
     "±": r"$\pm$",
     "≤": r"$\leq$",
-    "σ": r"$\sigma$",
+    "≥": r"$\geq$",
+    "−": "$-$",
+}
+# pdfLaTeX stops at a Greek letter in text, and has no command for those that look Latin.
+_LATEX |= {
+    letter: f"$\\{name.title() if letter.isupper() else name.lower()}$"
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
+    for name in [unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")]
 }
 
 
@@ -41,8 +49,13 @@ def _wrapped(text: str) -> str:
     return textwrap.fill(printable(text), WIDTH, break_long_words=False, break_on_hyphens=False)
 
 
+def _widths(table: Table) -> list[int]:
+    columns = zip(table.header, *table.rows, strict=True)
+    return [max(cell_len(printable(cell)) for cell in column) for column in columns]
+
+
 def _blocks(widths: list[int]) -> Iterator[list[int]]:
-    """Columns in runs that fit the terminal, each led by the names."""
+    """Columns in runs that fit the terminal or a page, each led by the names."""
     block = [0]
     for column in range(1, len(widths)):
         if len(block) > 1 and sum(widths[at] + 2 for at in block) + widths[column] > WIDTH:
@@ -54,7 +67,7 @@ def _blocks(widths: list[int]) -> Iterator[list[int]]:
 
 def _terminal(table: Table) -> str:
     grid = [[printable(cell) for cell in row] for row in (table.header, *table.rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
+    widths = _widths(table)
 
     def line(row: list[str], block: list[int]) -> str:
         padding = [" " * (widths[at] - cell_len(row[at])) for at in block]
@@ -73,15 +86,21 @@ def _markdown_text(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def _cells(table: Table, text: Callable[[str], str], strong: str) -> list[list[str]]:
+def _cells(
+    table: Table, text: Callable[[str], str], strong: str, points: Callable[[str], str]
+) -> list[list[str]]:
     rows = [[text(cell.strip()) for cell in row] for row in table.rows]
+    if table.with_points:
+        for shown, cells in zip(rows, table.rows, strict=True):
+            parts = (cell.partition(" ") for cell in cells[1:-1])
+            shown[1:-1] = (text(mean) + points(text(won.strip())) for mean, _, won in parts)
     for row, column in table.strong:
         rows[row][column] = strong % rows[row][column]
     return [list(map(text, table.header)), *rows]
 
 
 def _markdown(table: Table) -> str:
-    header, *rows = _cells(table, _markdown_text, "**%s**")
+    header, *rows = _cells(table, _markdown_text, "**%s**", lambda won: won and f" ({won})")
     alignment = [":--", *["--:"] * (len(header) - 1)]
     grid = "\n".join(f"| {' | '.join(row)} |" for row in (header, alignment, *rows))
     return "\n\n".join([f"### {_markdown_text(table.title)}", grid, *map(_markdown_text, table.notes)])
@@ -93,18 +112,17 @@ def _latex_text(text: str) -> str:
 
 
 def _latex(table: Table) -> str:
-    header, *rows = (" & ".join(row) + r" \\" for row in _cells(table, _latex_text, r"\textbf{%s}"))
-    return "\n".join(
-        [
-            r"\begin{table}[htbp]",
-            r"\centering\small",
-            rf"\caption{{{_latex_text(' '.join([f'{table.title}.', *table.notes]))}}}",
-            rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
-            *(r"\hline", header, r"\hline", *rows, r"\hline"),
-            r"\end{tabular}",
-            r"\end{table}",
-        ]
-    )
+    grid = _cells(table, _latex_text, r"\textbf{%s}", r"\makebox[1.6em][r]{{\scriptsize {}}}".format)
+    lines = [
+        r"\begin{table}[htbp]",
+        r"\centering\small\setlength{\tabcolsep}{3.5pt}",
+        rf"\caption{{{_latex_text(' '.join([f'{table.title}.', *table.notes]))}}}",
+    ]
+    for block in _blocks(_widths(table)):
+        header, *rows = (" & ".join(row[at] for at in block) + r" \\" for row in grid)
+        lines += [rf"\par\medskip\begin{{tabular}}{{l{'r' * (len(block) - 1)}}}", r"\hline", header]
+        lines += [r"\hline", *rows, r"\hline", r"\end{tabular}"]
+    return "\n".join([*lines, r"\end{table}"])
 
 
 _FORMATS = {
@@ -119,9 +137,13 @@ def _tables(ranking: Ranking, pairs: bool) -> Iterator[Table]:
     metric = ranking.rules.metric
     for league in ranking.leagues:
         for contest in league.contests:
-            yield (pairs_table if pairs else contest_table)(league, contest, metric)
-    if not pairs:
-        yield from (overview_table(league, metric) for league in ranking.leagues if len(league.contests) > 1)
+            if not league.alone:
+                yield (pairs_table if pairs and contest.pairs else contest_table)(league, contest, metric)
+    for league in ranking.leagues:
+        if league.alone:
+            yield cost_table(league, metric)
+        elif len(league.contests) > 1 and not pairs:
+            yield overview_table(league, metric)
 
 
 def render(ranking: Ranking, format: str, pairs: bool) -> str:

@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass, field
 
 from analysis.metrics import METRICS, Metric
+from analysis.names import CLEAN
 from analysis.ranking.contest import Contest, Pair, Standing
 from analysis.ranking.ranking import League
 from analysis.ranking.verdict import collapse_notes, leader_pairs, p_clause, p_text, trivial_note, verdict
-from analysis.statistics.crossed import MOST_SEEDS
+from analysis.statistics.crossed import MOST_SEEDS, of_mean
 from search_spaces.errors import counted
 
 COLLAPSED = "†"
@@ -15,6 +16,7 @@ KEY = (
     "A strategy gets a point for each one that it beats and loses one for each that beats it; its score is "
     "their sum. Gap, wins (the share of images won) and p are against the leader."
 )
+_COLLAPSE_KEY = f"{COLLAPSED} A model collapsed: it does little better than a trivial answer."
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,19 @@ def _best_mean(contest: Contest, metric: Metric) -> Standing:
     )
 
 
+def _companions(contest: Contest, metric: Metric) -> list[Metric]:
+    """DSC rewards over-segmentation, and MCC shows it up."""
+    return [METRICS["mcc"]] if metric.name == "dsc" and "mcc" in contest.runs.beside else []
+
+
+def _gap(gap: float, half_width: float, metric: Metric) -> str:
+    return metric.text(gap, "+") + ("" if math.isnan(half_width) else f" ± {metric.text(half_width)}")
+
+
+def _titled(league: League, title: str) -> str:
+    return f"{league.label}: {title}" if league.label else title[0].upper() + title[1:]
+
+
 def _outcome(pair: Pair) -> str:
     seeds = pair.more_seeds
     if math.isnan(seeds):
@@ -63,8 +78,7 @@ def _contest_title(league: League, contest: Contest) -> str:
 def contest_table(league: League, contest: Contest, metric: Metric) -> Table:
     """Each strategy, and its gap to the leader."""
     pairs, rows, runs = leader_pairs(contest), [], contest.runs
-    # DSC rewards over-segmentation, and MCC shows it up.
-    companions = [METRICS["mcc"]] if metric.name == "dsc" and "mcc" in runs.beside else []
+    companions = _companions(contest, metric)
     for standing in contest.standings:
         against = ["", "", ""]
         if pair := pairs.get(standing.strategy):
@@ -110,8 +124,7 @@ def contest_table(league: League, contest: Contest, metric: Metric) -> Table:
 def pairs_table(league: League, contest: Contest, metric: Metric) -> Table:
     rows = []
     for pair in contest.pairs.values():
-        half_width = pair.uncertainty.half_width()
-        gap = metric.text(pair.gap, "+") + ("" if math.isnan(half_width) else f" ± {metric.text(half_width)}")
+        gap = _gap(pair.gap, pair.uncertainty.half_width(), metric)
         versus = f"{pair.ahead} {'>' if pair.outcome == 'better' else '≈'} {pair.behind}"
         rows.append([versus, gap, f"{pair.images_won:.0%}", p_text(pair.p), _outcome(pair)])
     notes = [*collapse_notes(contest), trivial_note(contest, metric)]
@@ -133,13 +146,46 @@ def overview_table(league: League, metric: Metric) -> Table:
         values = [contest.trivial[index] for contest in contests]
         if not all(map(math.isnan, values)):
             rows.append([name, *(metric.text(value) + " " * (1 + digits) for value in values), ""])
-    title = f"mean {metric.label} and points"
     collapsed = any(standing.collapse for contest in contests for standing in contest.standings)
     return Table(
-        f"{league.label}: {title}" if league.label else title[0].upper() + title[1:],
+        _titled(league, f"mean {metric.label} and points"),
         ["strategy", *(contest.setting.corruption or metric.label for contest in contests), "score"],
         rows,
-        [f"{COLLAPSED} A model collapsed: it does little better than a trivial answer."] * collapsed,
+        [_COLLAPSE_KEY] * collapsed,
         strong,
         with_points=True,
     )
+
+
+def _change(contest: Contest, clean: Contest, metric: Metric) -> str:
+    """With an interval where the two pair up, seed by seed and image by image."""
+    runs, before = contest.runs, clean.runs
+    paired = (runs.rows, runs.images) == (before.rows, before.images)
+    half_width = of_mean(runs.scores - before.scores).half_width() if paired else math.nan
+    return _gap(contest.leader.mean - clean.leader.mean, half_width, metric)
+
+
+def cost_table(league: League, metric: Metric) -> Table:
+    """For a strategy that is alone: corruptions down, and what each one costs it."""
+    contests, rows = league.contests, []
+    clean = next((contest for contest in contests if contest.setting.corruption.lower() in CLEAN), None)
+    companions = _companions(contests[0], metric)
+    for contest in contests:
+        only = contest.leader
+        row = [
+            contest.setting.corruption,
+            _flagged_mean(only, metric),
+            _interval(only.low, only.high, metric),
+            *(other.text(contest.runs.beside[other.name].mean()) for other in companions),
+            str(only.seeds),
+        ]
+        rows.append([*row, "" if contest is clean else _change(contest, clean, metric)] if clean else row)
+    header = ["corruption", metric.label, "95% interval", *(other.label for other in companions), "seeds"]
+    notes = [_COLLAPSE_KEY] * any(contest.leader.collapse for contest in contests)
+    notes += dict.fromkeys(filter(None, (trivial_note(contest, metric) for contest in contests)))
+    if any(contest.seeds == 1 for contest in contests):
+        notes.append("With one seed, an interval covers the images but not the luck of training.")
+    if clean:
+        header.append("change")
+        notes.append(f"The change is from {clean.setting.corruption}, with an unadjusted 95% interval.")
+    return Table(_titled(league, f"{metric.label} of {only.strategy} by corruption"), header, rows, notes)

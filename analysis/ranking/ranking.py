@@ -37,6 +37,11 @@ class League:
                 places[standing.strategy] += len(contest.standings) - place
         return {name: points[name] for name in sorted(points, key=lambda n: (-points[n], -places[n]))}
 
+    @property
+    def alone(self) -> bool:
+        """Whether one strategy meets several corruptions, so that those are what there is to compare."""
+        return len(self.scores) == 1 < len(self.contests)
+
     def title(self, contest: Contest) -> str:
         return " / ".join(filter(None, (self.label, contest.setting.corruption)))
 

@@ -89,7 +89,7 @@ def trivial_note(contest: Contest, metric: Metric) -> str:
 
 def method_notes(ranking: Ranking) -> list[str]:
     """What the verdicts rest on, and so what they can be trusted for."""
-    rules, bases = ranking.rules, {contest.basis for contest in ranking.contests}
+    rules, bases = ranking.rules, {c.basis for c in ranking.contests if c.pairs}
     thesis = f"Friedman's test, then {_TESTS[rules.posthoc]}"
     notes = []
     if "seeds and images" in bases:

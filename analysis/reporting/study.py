@@ -1,5 +1,6 @@
 """What a section of the report is given, and what it gives back."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from analysis.ranking.runs import Setting
 from analysis.results import CellResult, Results
 
 MOST_DETAILED = 40  # settings with figures of their own; it bounds the report's size and time
+_LEVEL = r"([a-z]+)=([0-9]+(?:\.[0-9]+)?)"
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,10 @@ class Study:
         """The corruption's steps: none for clean annotations, and None where the source does not say."""
         if contest.setting in self.cells:
             return self.cells[contest.setting][0].cell.corruption_settings
-        return {} if contest.setting.corruption.lower() in CLEAN else None
+        name = contest.setting.corruption.lower()
+        if re.fullmatch(f"{_LEVEL}( {_LEVEL})*", name):  # as a sweep names them in its scores.csv
+            return {step: float(level) for step, level in re.findall(_LEVEL, name)}
+        return {} if name in CLEAN else None
 
     def clean(self, league: League) -> Contest | None:
         return next((contest for contest in league.contests if self.steps(contest) == {}), None)

@@ -1,4 +1,6 @@
 import io
+import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -6,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
+from scipy import stats
 from typer.testing import CliRunner
 
 from analysis import rank
@@ -83,9 +86,31 @@ def test_a_single_score_ranks():
     assert "nan" not in said(ranking)
 
 
-def test_hausdorff_is_better_when_lower():
-    table = score_table(APART, 3).rename(columns={"dsc": "Object Hausdorff"})
-    assert points(rank(table)) == {"poor": 2, "fair": 0, "good": -2}
+@pytest.mark.parametrize(
+    ("column", "options", "best"),
+    [
+        ("Object Hausdorff", "", "poor"),
+        ("HD95(mm)", "", "poor"),
+        ("95HD", "", "poor"),
+        ("IoU", "", "good"),
+        ("time", "--better lower", "poor"),
+        ("normalised surface distance", "--better higher", "good"),
+    ],
+)
+def test_a_metrics_direction_follows_its_name_unless_given(tmp_path, column, options, best):
+    score_table(APART, 3).rename(columns={"dsc": column}).to_csv(tmp_path / "scores.csv", index=False)
+    printed = CliRunner().invoke(app, ["rank", str(tmp_path / "scores.csv"), *options.split()]).stdout
+    assert f"{best} beats every other strategy" in printed
+
+
+def test_a_strategy_alone_gets_one_table_of_what_each_corruption_costs():
+    scores = {"original": [0.8, 0.82, 0.81], "noisy": [0.5, 0.6, 0.43]}
+    rows = [(name, seed, dsc) for name, seeds in scores.items() for seed, dsc in enumerate(seeds)]
+    table = pd.DataFrame(rows, columns=["corruption", "seed", "dsc"]).assign(strategy="unet", image="x")
+    low, high = stats.ttest_rel(*scores.values()).confidence_interval()
+    text = said(rank(table))
+    assert f"noisy 0.510 0.298 to 0.722 3 -0.300 ± {(high - low) / 2:.3f}" in text
+    assert text.count("original") == 2  # its row, and the note
 
 
 def test_asking_for_an_object_metric_says_how_to_get_it():
@@ -170,6 +195,7 @@ def test_the_thesis_grid_fits_eighty_columns():
     ("format", "name", "shown"),
     [
         ("latex", "a_b%", r"a\_b\%"),
+        ("latex", "λ=1", r"$\lambda$=1"),
         ("latex", r"\input{x}", r"\textbackslash{}input\{x\}"),
         ("markdown", "<script>|*", r"&lt;script&gt;\|\*"),
         ("csv", "=1+1", ",'=1+1,"),
@@ -181,6 +207,25 @@ def test_names_stay_text(format, name, shown):
     for pairs in (False, True):
         assert shown in ranking.render(format, pairs)
         assert name not in ranking.render(format, pairs).replace(shown, "")
+
+
+def test_points_stand_apart_from_their_mean_in_markdown():
+    table = score_table({"a": 0, "b": 0}).assign(dsc=0.5)
+    both = pd.concat([table.assign(corruption="bb"), table.assign(corruption="noisy")])
+    assert "| b | 0.500 (0) | 0.500 (0) | 0 |" in rank(both).render("markdown")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_latex_compiles_without_packages_and_its_tables_fit_the_page(tmp_path):
+    table = score_table({"[α] & Ω_1 50%": 0.8, "é≥#^~": 0.7, "c": 0.05}, 3)
+    ranking = rank(pd.concat(table.assign(corruption=f"remove=0.{at}", mcc=table["dsc"]) for at in range(9)))
+    body = ranking.render("latex") + ranking.render("latex", pairs=True)
+    (tmp_path / "paper.tex").write_text(
+        rf"\documentclass{{article}}\begin{{document}}\sloppy {body}\end{{document}}", encoding="utf-8"
+    )
+    done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stdout
+    assert b"Overfull" not in done.stdout
 
 
 @given(st.lists(st.floats(0.6, 0.7), min_size=2, max_size=7), st.integers(1, 3), st.integers(0, 99))

@@ -3,6 +3,7 @@ import re
 import shutil
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -90,7 +91,7 @@ def test_the_report_opens_offline_without_errors_at_laptop_and_phone_width(page,
     ],
 )
 def test_only_a_tested_lead_over_the_baseline_is_recommended(means, seeds, headline):
-    [(_, [only])] = answer(study_of(score_table(means, seeds))).content
+    [(_, [only])] = answer(study_of(score_table(means, seeds))).content["leagues"]
     assert only.headline == headline
 
 
@@ -99,6 +100,16 @@ def test_the_tolerated_level_is_the_last_before_the_score_drops(tmp_path):
     sweep = sweep_folder(tmp_path, corruptions, {"baseline": 1, "onlyp": 0, "la": 0.25})
     [table] = tolerance(study_of(sweep)).content
     assert dict(table.rows) == {"baseline": "under 10%", "onlyp": "50% or more", "la": "10%, not 30%"}
+
+
+def test_a_csv_of_one_strategy_gives_the_cost_and_the_tolerated_level_of_each_corruption(tmp_path):
+    means = {"original": 0.8, "remove=0.1": 0.79, "remove=0.3": 0.6}
+    tables = (score_table({"baseline": mean}, 3).assign(corruption=name) for name, mean in means.items())
+    pd.concat(tables).to_csv(tmp_path / "scores.csv.gz", index=False)
+    text = words(report(tmp_path / "scores.csv.gz", tmp_path / "report.html"))
+    assert re.search(r"The answer DSC of baseline by corruption .* remove=0.3 .* 3 −0.200 ± 0.000", text)
+    assert "baseline 10%, not 30%" in text
+    assert "Nothing to test" not in text
 
 
 def test_a_strategy_keeps_its_colour_and_no_two_look_alike():

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from analysis.metrics import Metric
 from analysis.names import BASELINE, listed
 from analysis.ranking.contest import Contest
+from analysis.ranking.layout import cost_table
 from analysis.ranking.ranking import League
 from analysis.ranking.verdict import beaten_by_leader, collapse_notes, leader_pairs, verdict
 from analysis.reporting.study import Section, Study
@@ -137,6 +138,9 @@ def answer(study: Study) -> Section:
     leagues = [
         (league.label, [_answer(study, league, contest) for contest in league.contests])
         for league in study.ranking.leagues
+        if not league.alone
     ]
-    introduction = "" if leagues else "No cell has scores yet."
-    return Section("answer", "The answer", introduction, template="answer.html", content=leagues)
+    costs = [cost_table(league, study.metric) for league in study.ranking.leagues if league.alone]
+    introduction = "" if study.ranking.leagues else "No cell has scores yet."
+    content = {"leagues": leagues, "costs": costs}
+    return Section("answer", "The answer", introduction, template="answer.html", content=content)

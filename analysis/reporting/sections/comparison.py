@@ -7,6 +7,7 @@ from analysis.ranking.rank import rank
 from analysis.reporting.study import MOST_DETAILED, Section, Study, chart
 
 _CORRUPTIONS_A_CHART = 6
+_CORRUPTIONS_ALONE = 20  # with one strategy
 _MOST_DRAWN = 30  # strategies; past it a diagram or matrix cannot be read
 
 
@@ -16,7 +17,7 @@ def _by_mcc(study: Study) -> list[Table]:
     if rules.metric.name != "dsc" or "mcc" not in scores or scores["mcc"].isna().any():
         return []
     ranking = rank(study.results, "mcc", rules.posthoc, rules.margin, rules.ignore_seeds)
-    return [overview_table(league, ranking.rules.metric) for league in ranking.leagues]
+    return [overview_table(league, ranking.rules.metric) for league in ranking.leagues if not league.alone]
 
 
 def results(study: Study) -> Section | None:
@@ -26,9 +27,11 @@ def results(study: Study) -> Section | None:
     charts = [
         chart("means", league.label, comparisons.means, contests, metric, study.palette)
         for league in leagues
-        for start in range(0, len(league.contests), _CORRUPTIONS_A_CHART)
-        if (contests := league.contests[start : start + _CORRUPTIONS_A_CHART])
+        for step in [_CORRUPTIONS_ALONE if league.alone else _CORRUPTIONS_A_CHART]
+        for start in range(0, len(league.contests), step)
+        if (contests := league.contests[start : start + step])
     ]
+    leagues = [league for league in leagues if not league.alone]  # their tables are the answer
     details = [
         (
             contest_table(league, contest, metric),
