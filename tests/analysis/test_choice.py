@@ -1,4 +1,5 @@
 import html
+import re
 
 import numpy as np
 import pytest
@@ -47,7 +48,8 @@ def test_a_sweep_with_no_scores_has_no_best_model(tmp_path):
 def test_the_report_gives_the_command_for_its_model(tmp_path):
     sweep = sweep_folder(tmp_path / "my sweep", {"noisy": {"remove": 0.5}}, STRATEGIES, seeds=1)
     command = f"snowsweep predict '{sweep}' IMAGE... --out predictions --network=shortres --corruption=noisy"
-    assert f"{command} --strategy=onlyp --seed=0" in html.unescape(report(sweep).read_text("utf-8"))
+    text = html.unescape(re.sub("<[^>]+>", "", report(sweep).read_text("utf-8")))
+    assert f"{command} --strategy=onlyp --seed=0" in text
 
 
 @pytest.mark.parametrize("wins", [0, 13, 20])

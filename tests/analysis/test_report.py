@@ -142,3 +142,9 @@ def test_a_csv_is_reported_with_pdf_figures_and_never_over_the_users_file(tmp_pa
     with pytest.raises(InputError, match="did not write"):
         report(scores, scores)
     assert scores.read_text().startswith("strategy")
+
+
+def test_labels_taken_as_they_are_get_no_sections_on_corruption(page, tmp_path):
+    uncorrupted = report(sweep_folder(tmp_path, corruptions={"original": {}}))
+    for title in ("The corruptions", "Removed pixels"):
+        assert title in words(page) and title not in words(uncorrupted)
