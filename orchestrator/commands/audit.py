@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import orchestrator
-from orchestrator.commands.options import Address, Overrides
+from orchestrator.commands.options import Address, Foreground, Overrides, all_overrides
 from orchestrator.commands.predict import Plugins
 from orchestrator.terminal import say
 from search_spaces.errors import counted
@@ -24,6 +24,7 @@ def audit(
     ] = False,
     plugins: Plugins = None,
     address: Address = None,
+    foreground: Foreground = None,
     overrides: Overrides = None,
 ) -> None:
     """List the objects that were probably missed or badly outlined, most suspicious first."""
@@ -39,7 +40,7 @@ def audit(
             include_test=include_test,
             plugins=plugins or (),
             address=address,
-            overrides=overrides or (),
+            overrides=all_overrides(overrides, foreground),
         )
     except FoldsFailed as error:
         say(f"error: {error}\nThe same command tries only these again.")

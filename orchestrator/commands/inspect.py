@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 import typer
 
 import orchestrator
+from orchestrator.commands.options import Foreground
 from orchestrator.terminal import results, say
 from search_spaces.errors import InputError, counted
 
@@ -18,10 +19,7 @@ def inspect(
     sheet: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw a contact sheet with overlays, as PNG or JPEG.")
     ] = None,
-    foreground: Annotated[
-        list[str] | None,
-        typer.Option(metavar="CLASS", help="A value, colour or class name to segment, or all. Repeatable."),
-    ] = None,
+    foreground: Foreground = None,
     masks: Annotated[
         Literal["auto", "ids", "classes"], typer.Option(help="What the values of raster masks stand for.")
     ] = "auto",

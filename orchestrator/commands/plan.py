@@ -1,7 +1,9 @@
 import orchestrator
-from orchestrator.commands.options import Data, Overrides, SpecArgument
+from orchestrator.commands.options import Data, Foreground, Overrides, SpecArgument, all_overrides
 
 
-def plan(spec: SpecArgument, data: Data = None, overrides: Overrides = None) -> None:
+def plan(
+    spec: SpecArgument, data: Data = None, foreground: Foreground = None, overrides: Overrides = None
+) -> None:
     """Show a spec's cells, shared stages and resource shares. Trains nothing."""
-    print(orchestrator.plan(spec, data, overrides or ()))
+    print(orchestrator.plan(spec, data, all_overrides(overrides, foreground)))

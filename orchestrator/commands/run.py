@@ -3,7 +3,16 @@ from typing import TYPE_CHECKING
 import typer
 
 import orchestrator
-from orchestrator.commands.options import Address, Data, Out, Overrides, SpecArgument, Wandb
+from orchestrator.commands.options import (
+    Address,
+    Data,
+    Foreground,
+    Out,
+    Overrides,
+    SpecArgument,
+    Wandb,
+    all_overrides,
+)
 from orchestrator.terminal import say
 
 if TYPE_CHECKING:
@@ -16,10 +25,11 @@ def run(
     out: Out = None,
     address: Address = None,
     wandb: Wandb = None,
+    foreground: Foreground = None,
     overrides: Overrides = None,
 ) -> None:
     """Corrupt, train, score and rank a sweep. Run it again to resume or extend it."""
-    show_outcome(orchestrator.run(spec, data, out, address, overrides or (), wandb))
+    show_outcome(orchestrator.run(spec, data, out, address, all_overrides(overrides, foreground), wandb))
 
 
 def show_outcome(outcome: "Outcome") -> None:

@@ -45,7 +45,7 @@ def inspect(data: DataSource, sheet: str | os.PathLike[str] | None = None) -> In
     if classes.guessed:
         notes.append(
             f"There are several classes: {classes.listing()}. Taking all but the background is a guess, "
-            "so a run needs dataset.foreground. Try a choice here with --foreground."
+            "so a run needs --foreground. Try a choice here first."
         )
         if proposed:
             proposed["dataset"]["foreground"] = classes.foreground
