@@ -38,11 +38,12 @@ class Overview:
 
     def __str__(self) -> str:
         state, activity = self.state, self.state.activity
+        trials = Counter(trial.state for study in state.sweep.studies for trial in study.trials)
         if activity:
             verdict = "running" + (
                 f", about {duration(activity.seconds_left)} left" if activity.seconds_left else ""
             )
-        elif all(status == "done" for status in state.stages.values()):
+        elif set(state.stages.values()) <= {"done"} and trials.keys() <= {"complete", "pruned"}:
             verdict = "finished"
         else:
             verdict = "stopped; run the same command again to finish it"
@@ -51,7 +52,10 @@ class Overview:
             others = "".join(
                 f", {count:,} {status}" for status, count in counts.items() if count and status != "done"
             )
-            lines.append(f"  {name:<8} {counts['done']:,} of {sum(counts.values()):,} done{others}")
+            if total := sum(counts.values()):  # a search has no cells until it has ended
+                lines.append(f"  {name:<8} {counts['done']:,} of {total:,} done{others}")
+        if trials:
+            lines.append(f"  trials   {', '.join(f'{count:,} {name}' for name, count in trials.items())}")
         for stage in state.sweep.stages:
             if activity and state.stages[stage.key] == "running":
                 now = activity.running[stage.key]

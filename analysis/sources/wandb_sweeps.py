@@ -64,6 +64,6 @@ def _description(sweep: MirroredSweep) -> str:
     facts = [sweep.name, config.get("dataset")]
     if isinstance(training := config.get("training"), dict):
         facts.append(f"{training.get('steps')} steps")
-    if "progress/cells" in summary:
+    if summary.get("progress/cells"):
         facts.append(f"{summary.get('progress/done')} of {summary['progress/cells']} cells done")
     return ", ".join(map(str, filter(None, facts)))

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 import orchestrator
-from orchestrator.commands.options import Address, Data, Out, Overrides, SpecArgument, Wandb
+from orchestrator.commands.options import Address, Data, Overrides, SpecArgument, Wandb
 from orchestrator.commands.run import show_outcome
 from orchestrator.terminal import say
 from search_spaces.errors import counted
@@ -16,7 +16,9 @@ def tune(
         typer.Option(metavar="N", help="Trials in each study, earlier ones included.", show_default="12"),
     ] = None,
     data: Data = None,
-    out: Out = None,
+    out: Annotated[
+        str | None, typer.Option(metavar="DIR", help="The sweep folder.", show_default="runs/NAME-tuning")
+    ] = None,
     address: Address = None,
     wandb: Wandb = None,
     overrides: Overrides = None,
@@ -33,12 +35,7 @@ def tune(
             print(f"Spec: {outcome.specs[verdict.title]}")
         print()
     show_outcome(outcome.comparison)
-    if outcome.failed_trials or not all(verdict.best for verdict in outcome.verdicts):
-        failed = sum(
-            trial.state == "failed" for verdict in outcome.verdicts for trial in verdict.study.trials
-        )
-        say(
-            f"error: {counted(failed, 'trial')} failed; {outcome.comparison.folder}/trials.csv has the causes"
-        )
-        say("A failed trial counts towards --trials and is not repeated. Raise it, or give a new --out.")
+    if outcome.failed_trials:
+        say(f"error: {counted(outcome.failed_trials, 'trial')} failed")
+        say(f"The causes are in {outcome.comparison.folder}/trials.csv. The same command tries these again.")
         raise typer.Exit(1)

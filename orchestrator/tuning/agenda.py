@@ -17,10 +17,9 @@ class SearchAgenda(Agenda):
         self._searches, self._changed = searches, changed
         self._attempts: list[tuple[Search, Attempt]] = []
         self._foreseen = 0
-        self.failed_trials = 0
         self.breadth = sum(min(search.tuning.parallel_trials, search.tuning.trials) for search in searches)
         for search in searches:
-            for attempt in search.interrupted():
+            for attempt in search.unfinished():
                 self._begin(search, attempt)
             self._ask(search)  # now, so that the first count of stages includes the generators
 
@@ -58,7 +57,6 @@ class SearchAgenda(Agenda):
             self._attempts.remove((search, attempt))
             if failure:  # its own job's, or that of the parent which blocked it
                 search.failed(attempt, failure.cause)
-                self.failed_trials += 1
             else:
                 self._advance(search, attempt)
         self._foresee()

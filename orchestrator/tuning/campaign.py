@@ -9,6 +9,7 @@ from orchestrator.mirror.process import mirrored
 from orchestrator.planning.graph import StageGraph, stage_records
 from orchestrator.scheduling.execution import execute
 from orchestrator.sweep import Location, Outcome, Request, complete
+from orchestrator.terminal import say
 from orchestrator.tuning.agenda import SearchAgenda
 from orchestrator.tuning.outputs import write_spec, write_trials
 from orchestrator.tuning.search import Search
@@ -28,8 +29,11 @@ TUNED = "tuned"
 class TuningOutcome:
     verdicts: list[SearchVerdict]  # one for each network and corruption
     specs: dict[str, str]  # the path of a spec with the best point, by each verdict's title
-    failed_trials: int  # of this call
     comparison: Outcome
+
+    @property
+    def failed_trials(self) -> int:
+        return sum(trial.state == "failed" for verdict in self.verdicts for trial in verdict.study.trials)
 
 
 def tune(
@@ -56,7 +60,7 @@ def tune(
     searched = replace(searched, samples=tuple(s for s in searched.samples if s.split != "test"))
     graph = StageGraph(request.spec, dataset.name, data_keys(dataset))
     with locked(store), mirrored(store, graph.record(), request.mirroring, search=True):
-        sweep, failed_trials = _search(request, spaces, searched, graph.record())
+        sweep = _search(request, spaces, searched, graph.record())
         verdicts, specs = [judge_search(study) for study in sweep.studies], {}
         for space, verdict in zip(spaces, verdicts, strict=True):
             if verdict.best:
@@ -64,16 +68,16 @@ def tune(
                 specs[verdict.title] = write_spec(store, verdict, best)
                 if compare:
                     _add_comparison(graph, space, best)
+        if graph.cells:
+            say("The search has ended. Next, its best points and their rivals on all the training images.")
         final = graph.record()
         # With the dataset's own validation split, the search has trained some of the comparison's stages.
         stages = {stage.key: stage for stage in (*sweep.stages, *final.stages)}
         final = final.model_copy(update={"studies": sweep.studies, "stages": list(stages.values())})
-        return TuningOutcome(verdicts, specs, failed_trials, complete(request, dataset, graph, final))
+        return TuningOutcome(verdicts, specs, complete(request, dataset, graph, final))
 
 
-def _search(
-    request: Request, spaces: list[Space], dataset: Dataset, sweep: SweepRecord
-) -> tuple[SweepRecord, int]:
+def _search(request: Request, spaces: list[Space], dataset: Dataset, sweep: SweepRecord) -> SweepRecord:
     store, keys = request.store, data_keys(dataset)
     jobs: dict[tuple[str, int], list[Job]] = {}
 
@@ -102,7 +106,7 @@ def _search(
         save()
         keep_split(dataset, store)
         execute(agenda, request.spec, dataset, request.address)
-    return sweep, agenda.failed_trials
+    return sweep
 
 
 def _add_comparison(graph: StageGraph, space: Space, best: Candidate) -> None:

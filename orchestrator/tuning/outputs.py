@@ -29,14 +29,18 @@ def write_trials(store: Store, studies: list[StudyRecord]) -> None:
 
 def write_spec(store: Store, verdict: SearchVerdict, best: Candidate) -> str:
     """Write a spec that `run` takes as it is, and return its path."""
-    plugins = [plugin.expanduser().absolute() for plugin in best.spec.plugins]
-    spec = best.spec.model_copy(
-        update={"dataset": best.spec.dataset.with_absolute_paths(), "plugins": plugins}
-    )
+    stem = re.sub(r"[^\w.]+", "-", verdict.title)
+    changes = {
+        # Under the searched spec's name, it would replace that sweep's tables and its grid in W&B.
+        "name": f"{best.spec.name[:60]}-tuned-{stem[:130]}",
+        "dataset": best.spec.dataset.with_absolute_paths(),
+        "plugins": [plugin.expanduser().absolute() for plugin in best.spec.plugins],
+    }
+    spec = best.spec.model_copy(update=changes)
     document = spec.model_dump(mode="json", exclude_defaults=True) | {"seeds": spec.seeds}
     text, yaml = io.StringIO(), YAML(typ="safe", pure=True)
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.dump(document, text)
-    name = "tuned/" + re.sub(r"[^\w.]+", "-", verdict.title) + ".yaml"
+    name = f"tuned/{stem}.yaml"
     store.write(name, f"# {verdict}\n{text.getvalue()}".encode())
     return f"{store}/{name}"

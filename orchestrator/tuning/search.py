@@ -10,6 +10,7 @@ from orchestrator.planning.graph import StageGraph
 from orchestrator.tuning.proposals import propose
 from orchestrator.tuning.pruning import CHECKS, REPORTS_PER_SEED, HopelessPruner
 from orchestrator.tuning.space import Point, Space
+from orchestrator.tuning.storage import resume_study
 from search_spaces.choices import describe_options
 from search_spaces.keys import key_of
 from search_spaces.store.records import ScoresRecord, StudyRecord, TrialRecord
@@ -49,13 +50,8 @@ class Search:
             self._scoring,
             self.tuning.model_dump(include={"space", "metric"}),
         )
-        self.study = optuna.create_study(
-            study_name=f"{space.network_label} / {space.corruption_label} / {identity[:8]}",
-            storage=storage,
-            direction="maximize",
-            pruner=HopelessPruner(),
-            load_if_exists=True,
-        )
+        name = f"{space.network_label} / {space.corruption_label} / {identity[:8]}"
+        self.study = resume_study(storage, name, HopelessPruner())
         self.unstarted = max(0, self.tuning.trials - len(self.study.get_trials(deepcopy=False)))
 
     @property
@@ -63,8 +59,8 @@ class Search:
         evaluation = replace(self.space.spec.evaluation, objects=False)
         return Scoring("validation", evaluation, corrupted=self.tuning.validation_labels == "corrupted")
 
-    def interrupted(self) -> list[Attempt]:
-        """The trials that an earlier command left running. They go on under their own numbers."""
+    def unfinished(self) -> list[Attempt]:
+        """The trials that an earlier command left running or failed. They keep their numbers."""
         running = self.study.get_trials(states=[TrialState.RUNNING])
         return [self._attempt(optuna.Trial(self.study, trial._trial_id)) for trial in running]
 

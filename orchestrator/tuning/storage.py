@@ -8,9 +8,12 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import optuna
+from optuna.pruners import BasePruner
+from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from search_spaces.errors import InputError
 from search_spaces.store.files import Store
@@ -43,3 +46,26 @@ def open_studies(store: Store) -> Iterator[Studies]:
             yield Studies(storage, copy, store)
         finally:
             storage.engine.dispose()
+
+
+def resume_study(storage: optuna.storages.BaseStorage, name: str, pruner: BasePruner) -> optuna.Study:
+    """The study, with its failed trials running again. Optuna alters no ended trial, so it is copied."""
+    load = partial(
+        optuna.create_study,
+        storage=storage,
+        study_name=name,
+        direction="maximize",
+        pruner=pruner,
+        load_if_exists=True,
+    )
+    study = load()
+    if study.get_trials(deepcopy=False, states=[TrialState.FAIL]):
+        trials = [_afresh(trial) if trial.state == TrialState.FAIL else trial for trial in study.trials]
+        optuna.delete_study(study_name=name, storage=storage)
+        study = load()
+        study.add_trials(trials)
+    return study
+
+
+def _afresh(trial: FrozenTrial) -> FrozenTrial:
+    return create_trial(state=TrialState.RUNNING, params=trial.params, distributions=trial.distributions)

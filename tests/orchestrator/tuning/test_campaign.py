@@ -11,6 +11,7 @@ import pytest
 from PIL import Image, ImageOps
 
 import orchestrator
+from search_spaces.loading import load_spec
 from search_spaces.store.files import Store
 from search_spaces.store.records import ScoresRecord
 
@@ -64,6 +65,21 @@ def test_the_written_spec_runs_as_it_stands(tuned, tmp_path):
     (spec,) = (tuned.out / "tuned").iterdir()
     outcome = orchestrator.run(spec, out=shutil.copytree(tuned.out, tmp_path / "out"))
     assert (outcome.stages_run, outcome.failed) == (0, [])
+
+
+def test_the_written_spec_does_not_take_the_folder_of_the_spec_that_was_searched(tuned):
+    (spec,) = (tuned.out / "tuned").iterdir()
+    assert load_spec(spec).name == "spec-tuned-shortres-remove-0.3"
+
+
+def test_status_counts_the_trials_and_a_failed_one_leaves_the_search_unfinished(tuned, tmp_path):
+    lines = str(orchestrator.status(tuned.out)).splitlines()
+    assert (lines[0], lines[-1]) == ("spec: finished", "  trials   5 complete")
+    record = (tuned.out / "sweep.json").read_text()
+    out = shutil.copytree(tuned.out, tmp_path / "out")
+    (out / "sweep.json").write_text(record.replace('"complete"', '"failed"', 1))
+    lines = str(orchestrator.status(out)).splitlines()
+    assert "run the same command again" in lines[0] and lines[-1] == "  trials   1 failed, 4 complete"
 
 
 def test_trials_are_judged_on_training_images_and_not_by_the_test_masks(tuned, tmp_path):

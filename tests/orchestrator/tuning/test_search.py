@@ -158,6 +158,21 @@ def test_a_crashed_trial_is_recorded_as_failed_even_after_good_intermediate_scor
     ]
 
 
+def test_the_next_command_tries_only_the_failed_trials_again_under_their_numbers(store):
+    def crashing(job, share):
+        if job.stage.targets.probability == 1 and job.setting.seed == 1:
+            raise ArithmeticError("its node was lost")
+        return peak(job, share)
+
+    first, _ = search(store, crashing, trials=5, seeds=(0, 1))
+    trials, ran = search(store, peak, trials=5, seeds=(0, 1))
+    assert [(job.stage.targets.probability, job.setting.seed) for job in ran] == [(1, 1)]
+    assert (first[1].state, trials[1].state, trials[1].cause) == ("failed", "complete", "")
+    assert trials[1].value == pytest.approx(0.8 - 2 * 0.63)
+    assert [trials[0], *trials[2:]] == [first[0], *first[2:]]
+    assert search(store, peak, trials=5, seeds=(0, 1)) == (trials, [])
+
+
 def test_other_settings_take_ranges_and_a_small_space_is_not_searched_twice(store):
     def widest(job, share):
         return job.setting.network.width / 10
