@@ -62,7 +62,7 @@ class Plan:
             "stages": ", ".join(f"{count:,} {kind}" for kind, count in self.trainings.items()),
             "each stage": f"{self.spec.training.steps:,} steps of {self.spec.training.batch_size} patches",
             "resources": self.obstacle or _by_network(self.allotments, _at_once),
-            "GPU shares": f"{_by_network(self.on_gpus, _of_gpu)}; estimated for {self.gpu}",
+            "GPU shares": f"{_by_network(self.on_gpus, _of_gpu)}; estimated for {self.gpu}, data aside",
             "GPU hours": f"{_roughly(self.gpu_hours)}, if a GPU sustains {ASSUMED_FLOPS / 1e12:g} TFLOP/s",
         }
         headline = (

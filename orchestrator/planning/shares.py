@@ -100,7 +100,7 @@ class Sizer:
         gpus = self.resources.gpus_per_trial
         if gpus == "auto":
             gpus = 1 / self._trials_on_a_gpu(job, share)
-        return replace(share, gpus=max(gpus, self._least_gpus.get(_shape(job), 0)))
+        return replace(share, gpus=max(gpus, *(self._least_gpus.get(k, 0) for k in (_shape(job), job.key))))
 
     def at_once(self, share: Share) -> int:
         """How many trials with this share the nodes hold."""
@@ -117,10 +117,10 @@ class Sizer:
         kind = _shape(job), job.stage
         self._measured[kind] = max(part_of_gpu * MEASURED_HEADROOM, self._measured.get(kind, 0))
 
-    def more_gpu(self, job: Job, failed: Share) -> bool:
-        """Give stages like this one at least twice the share, and say whether there was more to give."""
-        larger = 1 / max(1, int(0.5 / failed.gpus + ROUNDING))
-        self._least_gpus[_shape(job)] = max(larger, self._least_gpus.get(_shape(job), 0))
+    def more_gpu(self, job: Job, failed: Share, alone: bool = False) -> bool:
+        """At least double the share of stages like this one, or of it alone. False if there was no more."""
+        larger, who = 1 / max(1, int(0.5 / failed.gpus + ROUNDING)), job.key if alone else _shape(job)
+        self._least_gpus[who] = max(larger, self._least_gpus.get(who, 0))
         return failed.gpus < 1
 
     def more_memory(self, job: Job, failed: Share) -> bool:

@@ -24,8 +24,10 @@ class Retries:
         """None if the job should run again."""
         if trouble is Trouble.GPU_MEMORY:
             return None if self._sizer.more_gpu(job, share) else f"out of memory on a whole GPU; {_SMALLER}"
-        if trouble is Trouble.GPU:  # a library that is short of memory often says something else
-            return None if self._sizer.more_gpu(job, share) else cause
+        if trouble is Trouble.GPU:
+            # A library that is short of memory often says something else. But it may be a plain bug,
+            # which must not leave every other stage of this size with a whole GPU.
+            return None if self._sizer.more_gpu(job, share, alone=True) else cause
         if trouble is Trouble.MEMORY:
             grown = self._sizer.more_memory(job, share)
             return None if grown else f"out of memory with a machine to itself; {_SMALLER}"

@@ -16,6 +16,7 @@ from ray.tune.search import Searcher
 from orchestrator.scheduling.bookkeeping import ForgetfulScheduler, NoTrialLog
 from orchestrator.scheduling.environment import environment
 from orchestrator.scheduling.foreman import Foreman
+from orchestrator.terminal import say
 from search_spaces.store.records import FailureRecord
 from trainables.plugins import installed_plugins
 from trainables.trial import Orders, StageTrial
@@ -143,4 +144,5 @@ def run_trials(foreman: Foreman, data: TrialData, orders: Orders, each_step: Cal
     if events.error:
         raise events.error
     if not foreman.agenda.finished:  # Tune swallows Ctrl-C
+        say("Interrupted. Every finished stage is kept, and the same command goes on from here.")
         raise KeyboardInterrupt

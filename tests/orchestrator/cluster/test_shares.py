@@ -158,6 +158,14 @@ def test_out_of_gpu_memory_at_least_doubles_the_share_until_a_whole_gpu_fails():
     assert tried == [0.5, 1] and "whole GPU" in cause
 
 
+@pytest.mark.parametrize(("trouble", "others"), [(Trouble.GPU_MEMORY, 0.5), (Trouble.GPU, 0.2)])
+def test_only_a_plain_lack_of_gpu_memory_widens_the_shares_of_other_stages(trouble, others):
+    busy = dispatcher(stages=40)
+    (job, share), (other, _) = busy.start(), busy.start()
+    assert Retries(busy.sizer).final_cause(job, share, trouble, "") is None
+    assert (busy.sizer.least(job).gpus, busy.sizer.least(other).gpus) == (0.5, others)
+
+
 def test_losses_end_a_stage_only_if_it_makes_no_headway_between_them():
     busy = dispatcher()
     (job, share), retries = busy.start(), Retries(busy.sizer)
