@@ -26,12 +26,14 @@ port=$((20000 + SLURM_JOB_ID % 10000))
 # Ray would count the whole host, and Slurm allows only the allocation.
 start=(env "HOME=$ray_home" ray start --block "--num-cpus=$SLURM_CPUS_PER_TASK" "--num-gpus=${SLURM_GPUS_ON_NODE:-0}"
   "--memory=$((SLURM_MEM_PER_NODE * 1048576 * 6 / 10))" "--object-store-memory=$((SLURM_MEM_PER_NODE * 1048576 / 5))")
+# Some versions of srun, from Slurm 22.05 on, do not inherit --cpus-per-task.
+step=(srun --overlap "--cpus-per-task=$SLURM_CPUS_PER_TASK")
 
-srun --overlap --nodes=1 --ntasks=1 --nodelist="$head" "${start[@]}" --head "--port=$port" --include-dashboard=false &
+"${step[@]}" --nodes=1 --ntasks=1 --nodelist="$head" "${start[@]}" --head "--port=$port" --include-dashboard=false &
 for _ in $(seq 60); do (: <"/dev/tcp/$head/$port") 2>/dev/null && break; sleep 2; done
 if ((SLURM_JOB_NUM_NODES > 1)); then
   others=$((SLURM_JOB_NUM_NODES - 1))
-  srun --overlap "--nodes=$others" "--ntasks=$others" --exclude="$head" "${start[@]}" "--address=$head:$port" &
+  "${step[@]}" "--nodes=$others" "--ntasks=$others" --exclude="$head" "${start[@]}" "--address=$head:$port" &
 fi
 sleep 20  # nodes that join later are used too
 

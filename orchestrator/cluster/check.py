@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from orchestrator.cluster.faults import RULES, schema_faults
 from orchestrator.cluster.file import ClusterFile
 from orchestrator.cluster.node_types import declared_nodes, instance_resources
-from orchestrator.planning.machines import Machine
+from orchestrator.planning.machines import UNKNOWN_GPU, Machine
 from orchestrator.planning.preview import Plan, plan
 from orchestrator.planning.shares import usable_nodes
 from search_spaces.errors import InputError, counted
@@ -38,7 +38,14 @@ class Checked:
             unasked = "the bucket, the security group, the roles or the instance types"
             unasked = unasked if self.file.on_aws else "the hosts, or whether they share the store"
             lines.append(f"  Nothing was asked about {unasked}; --online does that.")
-        return "\n".join([*lines, str(self.plan)] if self.plan and self.machine else lines)
+        if self.plan and self.machine:
+            lines.append(str(self.plan))
+        elif self.plan:
+            unknown = (
+                "An instance type is uncommon or misspelt" if self.file.on_aws else "The hosts are unknown"
+            )
+            lines.append(f"  {unknown}, so only --online can fit {self.plan.spec.name} to the nodes.")
+        return "\n".join(lines)
 
 
 def check_cluster(
@@ -89,7 +96,7 @@ def request_faults(planned: Plan | None, machine: Machine) -> list[str]:
         nodes = usable_nodes(planned.spec.resources if planned else Resources(), machine)
     except InputError as error:
         return [" ".join(str(error).replace("\n", ". ").split())]
-    if not planned or not nodes[0].gpus:
+    if not planned or any(not node.gpus or node.gpu == UNKNOWN_GPU for node in nodes):
         return []
     largest = max(node.gpu.memory for node in nodes)
     return [

@@ -28,7 +28,8 @@ _SECRET = re.compile(
     r"\b(AKIA|ASIA)[A-Z0-9]{16}\b|PRIVATE KEY-----|wandb login +\w|(API_KEY|SECRET_ACCESS_KEY|TOKEN)=['\"]?\w"
 )
 _PIN = re.compile(r"(?<![\w-])([A-Za-z][\w.-]*)(?:\[[\w,]*\])?==([\w.+!]+)")
-_PRIVATE_NETWORKS = ("10.0.0.0/8", "172.16.0.0/12")
+_PRIVATE_NETWORKS = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
+_FROM_THE_ROOT = "; run this and `ray up` from the root of snowsweep's repository"
 _PRIVATE_FOLDERS = ("/tmp/", "/var/tmp/", "/dev/shm/")
 
 
@@ -71,7 +72,7 @@ def launcher_faults(file: ClusterFile) -> Iterator[str]:
     local = [*file.config.get("file_mounts", {}).values(), file.config["auth"].get("ssh_private_key", ".")]
     for path in local:
         if PLACEHOLDER not in path and not Path(path).expanduser().exists():
-            yield f"{path} does not exist; Ray reads such paths from the folder that `ray up` runs in"
+            yield f"{path} does not exist" + _FROM_THE_ROOT * (not Path(path).expanduser().is_absolute())
     hosts = [file.provider.get("head_ip"), *file.provider.get("worker_ips", [])]
     for host in {host for host in hosts if hosts.count(host) > 1} - {PLACEHOLDER}:
         yield f"provider: {host} is listed twice; the head runs trials without being among worker_ips"
@@ -144,6 +145,11 @@ def is_wide(network: str) -> bool:
     return parsed.prefixlen < SHORTEST_PREFIX[parsed.version] and str(parsed) not in _PRIVATE_NETWORKS
 
 
+def _is_private(network: str) -> bool:
+    parsed = ipaddress.ip_network(network, strict=False)
+    return any(parsed.overlaps(ipaddress.ip_network(private)) for private in _PRIVATE_NETWORKS)
+
+
 def exposure_faults(file: ClusterFile) -> Iterator[str]:
     for name, value in file.values():
         if "aws_credentials" in name or _SECRET.search(str(value)):
@@ -169,6 +175,8 @@ def address_faults(file: ClusterFile) -> Iterator[str]:
         try:
             if is_wide(network):
                 yield f"metadata.ssh_from: {network} is much of the internet; give your own address"
+            elif _is_private(network) and not file.provider.get("use_internal_ips"):
+                yield f"metadata.ssh_from: {network} is private, and AWS sees your public address; give that"
         except ValueError:
             yield f"metadata.ssh_from: {network} is not an address such as 203.0.113.7/32"
 

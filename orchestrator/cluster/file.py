@@ -29,7 +29,8 @@ class ClusterFile:
     def read(cls, file: str | os.PathLike[str]) -> Self:
         path = Path(file).expanduser()
         if not path.is_file():
-            raise InputError(f"{file} is not a file", advice="Give cluster.yaml, or a copy of it.")
+            advice = "cluster.yaml and cluster/lab.yaml are in snowsweep's repository; pip installs neither."
+            raise InputError(f"{file} is not a file", advice=advice)
         config = parse_yaml(path.read_bytes(), str(path))  # which refuses a repeated key
         if not isinstance(config, dict) or not isinstance(config.get("provider"), dict):
             raise InputError(f"{file} is not a file for `ray up`: it has no `provider:` section")

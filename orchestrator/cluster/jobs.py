@@ -37,9 +37,9 @@ class ClusterJob:
     def show_log(self, follow: bool = False) -> None:
         self.head.show(self._asking("follow" if follow else "log"))
 
-    def stop(self) -> None:
-        """As Ctrl-C would: nothing finished is lost, and submitting again continues."""
-        self.head.run(self._asking("stop"))
+    def stop(self) -> str:
+        """As Ctrl-C would: nothing finished is lost. Says what it did, and which jobs still run."""
+        return self.head.run(self._asking("stop")).decode().strip()
 
     def fetch(self, out: str | os.PathLike[str]) -> list[Path]:
         """Write the report and the scores, as far as the sweep has come, into the folder `out`."""

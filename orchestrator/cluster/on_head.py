@@ -80,7 +80,12 @@ def follow(job: str) -> None:
 
 
 def stop(job: str) -> None:
-    _ray_jobs().stop_job(job)
+    jobs = _ray_jobs()
+    # A second submission of a running sweep fails at once, and is then the latest job.
+    others = [other.submission_id for other in jobs.list_jobs() if other.status == "RUNNING"]
+    print(f"job {job}: {'stopping' if jobs.stop_job(job) else 'it had ended already'}")
+    for other in sorted(set(others) - {job, None}):
+        print(f"job {other}: still running; name it to stop it")
 
 
 def results(job: str) -> None:

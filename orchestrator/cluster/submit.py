@@ -9,12 +9,11 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from orchestrator.cluster.check import check_cluster
 from orchestrator.cluster.code import copy_code
-from orchestrator.cluster.file import REMOTE_FOLDER
+from orchestrator.cluster.data import send_dataset
 from orchestrator.cluster.hosts import Host, head_of
 from orchestrator.cluster.jobs import JOBS, ClusterJob
 from orchestrator.cluster.on_head import ORDER, SECRETS
@@ -23,10 +22,9 @@ from orchestrator.mirror.process import mirroring_for
 from orchestrator.planning.grid import resolve_grid
 from orchestrator.planning.specs import read_spec
 from orchestrator.terminal import say
+from search_spaces.dataset import DatasetSpec
 from search_spaces.errors import InputError
-from search_spaces.keys import key_of
 from search_spaces.loading import SpecSource
-from search_spaces.spec import Spec
 from trainables.networks.encoders import FOLDER_FILES
 from trainables.networks.registry import Network
 
@@ -62,7 +60,6 @@ def submit(
     secrets = _wandb_variables() if mirroring_for(loaded.wandb, wandb) else {}
 
     head = head_of(cluster)
-    home = head.run('echo "$HOME"').decode().splitlines()[-1]
     job = ClusterJob(head, f"{re.sub(r'[^A-Za-z0-9_.-]', '-', name)[:60]}-{time.strftime('%Y%m%d-%H%M%S')}")
     with tempfile.TemporaryDirectory(prefix="snowsweep-job-") as scratch:
         folder = Path(scratch, job.name)
@@ -76,7 +73,7 @@ def submit(
         ]
         if data_on_head:
             document["dataset"] |= {"path": data_on_head, "manifest": manifest and str(manifest)}
-        document["dataset"] |= _sent(loaded, head, home, folder)
+        document["dataset"] |= _sent(loaded.dataset, head, folder)
         (folder / "spec.yaml").write_text(json.dumps(document, indent=1, ensure_ascii=False), "utf-8")
         arguments = ["tune" if tune else "run", "spec.yaml", "--address=auto", f"--out={out}"]
         order = {"out": out, "arguments": arguments + ([f"--wandb={wandb}"] if wandb else [])}
@@ -104,26 +101,17 @@ def _packed_encoder(network: Network, folder: Path) -> dict[str, str]:
     return {"folder": subfolder}
 
 
-def _sent(spec: Spec, head: Host, home: str, job_folder: Path) -> dict[str, Any]:
+def _sent(dataset: DatasetSpec, head: Host, job_folder: Path) -> dict[str, str]:
     """Copy the dataset to the head, and return the settings that find it there."""
-    if not spec.dataset.path:
+    if not dataset.path:
         return {}
-    path = spec.dataset.path.expanduser().resolve()
-    whole = path if path.is_dir() or path.suffix.lower() == ".zip" else path.parent  # of a manifest
-    folder = f"{REMOTE_FOLDER}/data/{key_of(str(whole))}"
-    say(f"copying {whole} to the head")
-    head.send(whole, folder)
-
-    def there(file: Path) -> str:
-        return f"{home}/{folder}/{file.relative_to(whole.parent).as_posix()}"
-
-    settings = {"path": there(path)}
-    if manifest := spec.dataset.manifest:
-        if not (manifest := manifest.expanduser()).exists():
-            return settings  # a name within the dataset
-        inside = manifest.resolve().is_relative_to(whole)
+    settings = {"path": send_dataset(dataset.path, head)}
+    manifest = dataset.with_absolute_paths().manifest
+    if manifest and manifest.is_absolute():  # else it is a name within the dataset
+        root = dataset.path.expanduser().absolute()
+        inside = manifest.is_relative_to(root)
         settings["manifest"] = (
-            there(manifest.resolve()) if inside else _packed(manifest, job_folder, "manifest")
+            manifest.relative_to(root).as_posix() if inside else _packed(manifest, job_folder, "manifest")
         )
     return settings
 

@@ -72,7 +72,7 @@ def log(
 @cluster.command()
 def stop(file: File, job: Job = None) -> None:
     """Interrupt a submitted sweep. Nothing finished is lost."""
-    orchestrator.cluster_job(file, job).stop()
+    print(orchestrator.cluster_job(file, job).stop())
 
 
 @cluster.command()

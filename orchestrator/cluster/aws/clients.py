@@ -13,7 +13,7 @@ try:
     from botocore.exceptions import BotoCoreError, ClientError
     from botocore.validate import ParamValidator
 except ModuleNotFoundError:
-    raise InputError("a cluster on AWS needs boto3", advice='Run: pip install ".[cluster]"') from None
+    raise InputError("a cluster on AWS needs boto3", advice="Run: pip install 'snowsweep[cluster]'") from None
 
 
 @contextmanager

@@ -51,13 +51,14 @@ def test_the_plan_is_for_the_files_own_nodes():
         (AWS, "min_workers: 0", "min_workers: 9", "smaller than the sum"),
         (AWS, "max_workers: 4", "max_workers: 0", "no node has a CPU"),
         (AWS, "ray[default]==2.61.0", "ray[default]==2.9.0", "installs ray 2.9.0, but requirements.txt pins"),
-        (AWS, "./requirements.txt", "./elsewhere.txt", "elsewhere.txt does not exist"),
+        (AWS, "./requirements.txt", "./elsewhere.txt", "elsewhere.txt does not exist; .* repository"),
         (AWS, "s3://our-lab/sweeps", "/home/ubuntu/sweeps", "each node would have a /home/ubuntu/sweeps"),
         (AWS, "      IamInstanceProfile: {Name: snowsweep-worker}\n", "", "could not reach s3://our-lab"),
         (AWS, "      IamInstanceProfile: {Name: snowsweep-head}\n", "", "all rights"),
         (AWS, "SecurityGroupIds:", "# SecurityGroupIds:", "open SSH to the world"),
         (AWS, "203.0.113.7/32  ", "0.0.0.0/0  ", "much of the internet"),
         (AWS, "ssh_from: 203.0.113.7/32", "ssh_from: my laptop", "is not an address"),
+        (AWS, "ssh_from: 203.0.113.7/32", "ssh_from: 192.168.1.20", "AWS sees your public address"),
         (AWS, "host=127.0.0.1", "host=0.0.0.0", "opens the dashboard"),
         (AWS, "auth_mode: token", "auth_mode: disabled", "anyone who reaches a node"),
         (LAB, "/mnt/shared/sweeps", "/tmp/sweeps", "each node would have a /tmp/sweeps"),
@@ -73,6 +74,23 @@ def test_a_fault_is_named(file, old, new, message):
     change(file, old, new)
     with pytest.raises(InputError, match=message):
         check_cluster(file)
+
+
+def test_a_private_address_is_right_for_a_cluster_that_is_reached_by_internal_ones():
+    change(AWS, "ssh_from: 203.0.113.7/32", "ssh_from: 10.0.0.0/8")
+    change(AWS, "  type: aws", "  type: aws\n  use_internal_ips: true")
+    assert "no fault found" in str(check_cluster(AWS))
+
+
+def test_a_spec_that_could_not_be_fitted_is_not_passed_over_in_silence():
+    change(AWS, "g5.12xlarge", "g5.12xlarg")
+    assert "misspelt, so only --online can fit glas-effects" in str(check_cluster(AWS, "glas-effects"))
+
+
+def test_a_gpu_of_unknown_size_is_never_called_too_small():
+    change(AWS, "resources: {}", "resources: {CPU: 192, GPU: 8}")
+    change(AWS, "g5.12xlarge", "p6-b200.48xlarge")
+    assert "8 × GPU" in str(check_cluster(AWS, "glas-strategies", overrides=["training.batch_size=256"]))
 
 
 def test_a_secret_is_pointed_to_and_not_repeated():

@@ -53,7 +53,7 @@ def test_a_sweep_runs_across_the_hosts_that_ray_up_starts(tmp_path, pytestconfig
         laptop.run(submit)
         eventually(lambda: len({note["node"] for note in steps_noted(shared)}) == 2, seconds=400)
         assert "running  probe / original" in status_once("running")
-        laptop.run("snowsweep cluster stop lab.yaml")
+        assert laptop.run("snowsweep cluster stop lab.yaml").stdout.endswith(": stopping\n")
         assert "stopped; run the same command" in status_once("stopped")
 
         laptop.run(f"{submit} --out {HOME}/own")

@@ -1,0 +1,100 @@
+"""What reaches a head, through the real rsync and an `ssh` that runs its command in a folder."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+import orchestrator
+from orchestrator.cluster import on_head
+from orchestrator.cluster.jobs import ClusterJob
+from search_spaces.outputs import LEDGER, write_output
+from trainables.datasets.layout import find_pairs
+
+pytestmark = pytest.mark.skipif(not shutil.which("rsync"), reason="needs rsync")
+
+SSH = """#!/bin/sh
+while [ "$1" != 10.213.0.2 ]; do shift; done
+shift
+cd "$HEAD" && HOME=$HEAD exec sh -c "$*"
+"""
+
+
+@pytest.fixture
+def submitted(checkout, tmp_path, monkeypatch):
+    """Submits a sweep, and returns its dataset's settings on the head, and the job's folder there."""
+    checkout(tmp_path)
+    for folder in (".ssh", "bin", "head"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / ".ssh/key").touch()
+    (tmp_path / "bin/ssh").write_text(SSH)
+    (tmp_path / "bin/ssh").chmod(0o755)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("HEAD", str(tmp_path / "head"))
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    monkeypatch.setattr(ClusterJob, "start", lambda job: None)
+
+    def submit(dataset):
+        job, _ = orchestrator.submit("cluster/lab.yaml", {"dataset": dataset})
+        folder = tmp_path / "head/.snowsweep/jobs" / job.name
+        return json.loads((folder / "spec.yaml").read_bytes())["dataset"], folder
+
+    return submit
+
+
+def write_manifest(path, data):
+    rows = (f"{image.name},train,{number}" for number, image in enumerate(data.glob("*/images/*")))
+    path.write_text("\n".join(["image,split,patient", *rows]))
+    return path
+
+
+def names_in(folder):
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_keys_and_sweeps_beside_a_manifest_stay_at_home(submitted, write_squares, tmp_path):
+    data = write_squares(tmp_path)
+    manifest = write_manifest(data / "list.csv", data)
+    write_output(data / "predicted/test 0.png", (data / "test/masks/test 0.png").read_bytes())
+    wanted = names_in(data)
+    for name in (".aws/credentials", ".env", "runs/old/sweep.json", "runs/old/store/weights.safetensors"):
+        (data / name).parent.mkdir(parents=True, exist_ok=True)
+        (data / name).write_text("private")
+    (data / "train/loop").symlink_to(data)
+    there = Path(submitted(manifest)[0]["path"])
+    assert there.is_relative_to(tmp_path / "head") and not there.is_symlink()
+    assert names_in(there.parent) == wanted and f"predicted/{LEDGER}" in wanted
+    assert [pair.name for pair in find_pairs(there)] == [pair.name for pair in find_pairs(manifest)]
+
+
+@pytest.mark.parametrize("place", ["data/list.csv", "list.csv"])
+def test_a_named_manifest_is_found_on_the_head(place, submitted, write_squares, tmp_path, monkeypatch):
+    data = write_squares(tmp_path).rename(tmp_path / "data")
+    write_manifest(tmp_path / place, data)
+    settings, folder = submitted({"path": "data", "manifest": place})
+    shutil.rmtree(data)
+    monkeypatch.chdir(folder)
+    assert len({pair.patient for pair in find_pairs(Path(settings["path"]), Path(settings["manifest"]))}) == 9
+
+
+def test_a_zip_goes_as_it_is(submitted, write_squares, tmp_path):
+    archive = Path(shutil.make_archive(str(tmp_path / "data"), "zip", write_squares(tmp_path)))
+    assert Path(submitted(archive)[0]["path"]).read_bytes() == archive.read_bytes()
+
+
+def test_stopping_a_job_that_has_ended_names_the_one_that_still_runs(monkeypatch, capsys):
+    states = {"first": "RUNNING", "second": "FAILED", None: "RUNNING"}  # None: a driver that is no job
+    jobs = SimpleNamespace(
+        list_jobs=lambda: [SimpleNamespace(submission_id=job, status=s) for job, s in states.items()],
+        stop_job=lambda job: states[job] == "RUNNING",
+    )
+    monkeypatch.setattr(on_head, "_ray_jobs", lambda: jobs)
+    on_head.stop("second")
+    assert capsys.readouterr().out.splitlines() == [
+        "job second: it had ended already",
+        "job first: still running; name it to stop it",
+    ]
