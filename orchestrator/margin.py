@@ -11,9 +11,9 @@ from analysis.sources.load import Source, load_results
 from search_spaces.dataset import DatasetSpec
 from search_spaces.errors import InputError, counted
 from trainables.datasets.dataset import Sample
+from trainables.datasets.decoding.masks import read_mask
 from trainables.datasets.files import RASTER_SUFFIXES, VECTOR_SUFFIXES, BadFile, File, list_files
 from trainables.datasets.loading import load_dataset
-from trainables.datasets.masks import read_mask
 from trainables.datasets.pairing.names import folded, stem, unmarked
 from trainables.evaluation.objects import object_scores
 from trainables.evaluation.pixels import Confusion

@@ -14,7 +14,7 @@ import shapely
 from PIL import Image
 
 import orchestrator
-from trainables.datasets.masks import read_mask
+from trainables.datasets.decoding.masks import read_mask
 from trainables.datasets.synthetic import synthetic_dataset
 
 REPOSITORY = Path(__file__).parents[1]

@@ -19,8 +19,8 @@ from search_spaces.loading import load_spec
 from search_spaces.outputs import require_replaceable
 from trainables.datasets.dataset import Dataset, Sample
 from trainables.datasets.loading import require_usable
-from trainables.datasets.reading import Reading
-from trainables.datasets.survey import survey
+from trainables.datasets.surveying.reading import Reading
+from trainables.datasets.surveying.survey import survey
 
 MOST_FOLDS = 100
 # Only Positive, because a network that is taught every missed object as background learns not to see them.

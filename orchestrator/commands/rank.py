@@ -99,5 +99,7 @@ def rank(
     ranking = analysis.rank(results, metric, posthoc, margin, ignore_seeds, lower_is_better)
     print(ranking.render(format, pairs), end="")
     if format == "csv":
+        if not ranking.leagues:
+            say(f"note: {printable(ranking.name)} has no scores to rank yet.")
         for note in [*method_notes(ranking), *ranking.notes]:
             say(f"note: {printable(note)}")

@@ -3,7 +3,15 @@ from typing import Annotated
 import typer
 
 import orchestrator
-from orchestrator.commands.options import Address, Data, Overrides, SpecArgument, Wandb
+from orchestrator.commands.options import (
+    Address,
+    Data,
+    Foreground,
+    Overrides,
+    SpecArgument,
+    Wandb,
+    all_overrides,
+)
 from orchestrator.commands.run import show_outcome
 from orchestrator.terminal import say
 from search_spaces.errors import counted
@@ -21,6 +29,7 @@ def tune(
     ] = None,
     address: Address = None,
     wandb: Wandb = None,
+    foreground: Foreground = None,
     overrides: Overrides = None,
     compare: Annotated[
         bool,
@@ -28,7 +37,9 @@ def tune(
     ] = True,
 ) -> None:
     """Search for the best GA probability, or other settings, with Optuna."""
-    outcome = orchestrator.tune(spec, data, out, address, overrides or (), trials, compare, wandb)
+    outcome = orchestrator.tune(
+        spec, data, out, address, all_overrides(overrides, foreground), trials, compare, wandb
+    )
     for verdict in outcome.verdicts:
         print(f"{verdict.title}: {verdict}")
         if verdict.title in outcome.specs:

@@ -8,12 +8,12 @@ from orchestrator.inspection.findings import ImageRow, Inspection
 from orchestrator.inspection.proposal import DataSource, proposal, surveyed
 from search_spaces.errors import InputError, counted
 from search_spaces.outputs import require_replaceable, write_output
-from trainables.datasets.classes import classes_of
 from trainables.datasets.labels.objects import Content
 from trainables.datasets.loading import obstacle_to_training
-from trainables.datasets.lone import measure_alone
 from trainables.datasets.pairing.pair import Pair
-from trainables.datasets.survey import Survey
+from trainables.datasets.surveying.classes import classes_of
+from trainables.datasets.surveying.lone import measure_alone
+from trainables.datasets.surveying.survey import Survey
 
 _SHEET_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 

@@ -10,7 +10,7 @@ from typing import Any
 from search_spaces.dataset import DatasetSpec
 from search_spaces.errors import InputError
 from trainables.datasets.dataset import Sample
-from trainables.datasets.survey import Survey, survey
+from trainables.datasets.surveying.survey import Survey, survey
 
 TRAINING_PATCH = 64  # pixels a side, after scaling
 _LARGEST_PATCH = 1024

@@ -17,7 +17,7 @@ from search_spaces.loading import SpecSource
 from search_spaces.resources import Resources
 from search_spaces.spec import Spec
 from search_spaces.stages import Stage
-from trainables.datasets.layout import find_pairs
+from trainables.datasets.pairing.layout import find_pairs
 from trainables.trials.job import DataKeys, Job
 
 # What cluster.yaml's workers are, to show shares of a GPU on a machine that has none.

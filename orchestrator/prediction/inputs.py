@@ -8,10 +8,10 @@ from orchestrator.terminal import say
 from search_spaces.errors import InputError, counted
 from search_spaces.outputs import own_files
 from trainables.datasets import limits
+from trainables.datasets.decoding.slides import Slide, is_slide
 from trainables.datasets.files import RASTER_SUFFIXES, File, list_files
 from trainables.datasets.pairing.names import folded, read_folders, safe, stem, unmarked
-from trainables.datasets.slides import Slide, is_slide
-from trainables.datasets.unread import unread_slides
+from trainables.datasets.pairing.unread import unread_slides
 from trainables.prediction.files import Files
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from search_spaces.dataset import DatasetSpec
 from search_spaces.errors import InputError
 from search_spaces.store.files import Store
-from trainables.datasets.classes import Classes
 from trainables.datasets.dataset import Dataset
-from trainables.datasets.layout import refusal
-from trainables.datasets.survey import Survey, survey
+from trainables.datasets.pairing.layout import refusal
+from trainables.datasets.surveying.classes import Classes
+from trainables.datasets.surveying.survey import Survey, survey
 
 
 def load_dataset(spec: DatasetSpec, *, need_test: bool = True, sweep: Store | None = None) -> Dataset:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from search_spaces.outputs import output_draft, write_output
 from trainables.datasets.dataset import Pixels
-from trainables.datasets.images import read_image
+from trainables.datasets.decoding.images import read_image
 from trainables.prediction.drawing import GREEN, fitted, jpeg, outlined
 from trainables.prediction.model import Model
 from trainables.prediction.outlines import outlines

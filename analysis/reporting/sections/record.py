@@ -33,7 +33,8 @@ def reproduction(study: Study) -> Section:
         *(("--ignore-seeds",) if rules.ignore_seeds else ()),
         *("--better", "lower" if rules.metric.lower_is_better else "higher"),
     ]
-    commands = [["snowsweep", "run", "spec.yaml", "--out", "sweep"]] if sweep else []
+    verb = "tune" if sweep and sweep.studies else "run"
+    commands = [["snowsweep", verb, "spec.yaml", "--out", "sweep"]] if sweep else []
     commands.append(["snowsweep", "report", "sweep" if sweep else study.results.name, *options])
     content = {
         "spec": yaml.safe_dump(sweep.spec, sort_keys=False, allow_unicode=True, default_flow_style=None)

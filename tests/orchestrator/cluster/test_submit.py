@@ -12,7 +12,7 @@ import orchestrator
 from orchestrator.cluster import on_head
 from orchestrator.cluster.jobs import ClusterJob
 from search_spaces.outputs import LEDGER, write_output
-from trainables.datasets.layout import find_pairs
+from trainables.datasets.pairing.layout import find_pairs
 
 pytestmark = pytest.mark.skipif(not shutil.which("rsync"), reason="needs rsync")
 

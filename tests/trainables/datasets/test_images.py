@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 
 from search_spaces.errors import InputError
 from tests.trainables.datasets.writing import load, save, tissue, two_squares
-from trainables.datasets.images import read_image
+from trainables.datasets.decoding.images import read_image
 
 RGB = tissue(0)
 GREY = RGB[..., 0]

@@ -7,7 +7,7 @@ import pytest
 from search_spaces.errors import InputError
 from tests.trainables.datasets.writing import load, save, save_json, save_pairs, splits, tissue
 from trainables.datasets import limits
-from trainables.datasets.layout import find_pairs
+from trainables.datasets.pairing.layout import find_pairs
 
 
 def paired(folder):
@@ -113,7 +113,7 @@ def test_a_test_image_never_takes_a_training_mask(tmp_path):
 
 def test_listing_imports_no_decoder(tmp_path):
     code = (
-        "import pathlib, sys; from trainables.datasets.layout import find_pairs;"
+        "import pathlib, sys; from trainables.datasets.pairing.layout import find_pairs;"
         "find_pairs(pathlib.Path(sys.argv[1])); print({'PIL', 'cv2', 'torch', 'shapely'} & set(sys.modules))"
     )
     assert (

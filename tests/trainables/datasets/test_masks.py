@@ -9,10 +9,10 @@ from skimage.draw import disk
 
 from search_spaces.errors import InputError
 from tests.trainables.datasets.writing import load, save, save_pairs, tissue, two_squares
+from trainables.datasets.decoding.masks import read_mask
+from trainables.datasets.decoding.rasters import Raster
 from trainables.datasets.labels.interpret import interpret
 from trainables.datasets.labels.objects import Choice
-from trainables.datasets.masks import read_mask
-from trainables.datasets.rasters import Raster
 
 IDS = two_squares()
 ON = IDS > 0

@@ -21,7 +21,7 @@ from tests.trainables.datasets.writing import (
     tissue,
     two_squares,
 )
-from trainables.datasets.masks import read_mask
+from trainables.datasets.decoding.masks import read_mask
 from trainables.datasets.splits import with_validation
 
 

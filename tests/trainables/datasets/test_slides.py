@@ -5,7 +5,7 @@ import tifffile
 
 from search_spaces.errors import InputError
 from tests.trainables.datasets.writing import feature, load, rectangle, save, save_json, tissue
-from trainables.datasets.slides import Slide, is_slide
+from trainables.datasets.decoding.slides import Slide, is_slide
 
 PIXELS = cv2.resize(tissue(0, 33, 40), (2560, 2112), interpolation=cv2.INTER_LINEAR)
 

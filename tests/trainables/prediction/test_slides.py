@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from tests.stand_in.models import BLUE, RED, random_model, redness_model
-from trainables.datasets.masks import read_mask
-from trainables.datasets.slides import Slide
+from trainables.datasets.decoding.masks import read_mask
+from trainables.datasets.decoding.slides import Slide
 from trainables.prediction.files import Files, Options
 from trainables.prediction.model import Model
 from trainables.prediction.outlines import joined, trace

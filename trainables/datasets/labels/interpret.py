@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from search_spaces.errors import InputError
 from trainables.datasets.dataset import narrowest
+from trainables.datasets.decoding.rasters import Raster
 from trainables.datasets.labels.codes import Codes, codes_of, visible
 from trainables.datasets.labels.objects import BINARY, CLASSES, IDS, Choice, Content, Label, Objects
-from trainables.datasets.rasters import Raster
 
 _FEW = 8  # values that are still worth listing, and that may be classes by their look alone
 _MOST_CLASSES = 32

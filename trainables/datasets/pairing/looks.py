@@ -13,7 +13,7 @@ _MOST_LOOKS = 32
 
 def _look(file: File) -> tuple[bool, float]:
     """Whether it has few values for its size, and the share of pixels like the one on their left."""
-    from trainables.datasets.rasters import decode
+    from trainables.datasets.decoding.rasters import decode
 
     with blaming(file):
         raster = decode(file)

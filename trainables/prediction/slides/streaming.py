@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from trainables.datasets.slides import Slide
+from trainables.datasets.decoding.slides import Slide
 from trainables.prediction.model import Model
 from trainables.prediction.outlines import joined, sample_positions, simplified, trace
 from trainables.prediction.slides.plane import Plane, Window, grid

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trainables.datasets.dataset import Pixels
-from trainables.datasets.slides import Slide
+from trainables.datasets.decoding.slides import Slide
 from trainables.prediction.files import LARGEST_OVERLAY, Files, Options, Prediction
 from trainables.prediction.model import Model
 from trainables.prediction.slides.plane import Plane, Window

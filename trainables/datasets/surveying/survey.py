@@ -7,14 +7,14 @@ from pathlib import Path
 from search_spaces.dataset import DatasetSpec
 from search_spaces.errors import counted
 from search_spaces.store.files import Store
-from trainables.datasets.classes import Classes, absent_classes, classes_of
 from trainables.datasets.dataset import Sample
 from trainables.datasets.labels.objects import Choice
-from trainables.datasets.layout import Layout, lay_out
-from trainables.datasets.reading import Reader, Reading
-from trainables.datasets.remarks import remarks
-from trainables.datasets.rereading import reread_doubtful
+from trainables.datasets.pairing.layout import Layout, lay_out
 from trainables.datasets.splits import KeptSplit, groups_of, hold_out
+from trainables.datasets.surveying.classes import Classes, absent_classes, classes_of
+from trainables.datasets.surveying.reading import Reader, Reading
+from trainables.datasets.surveying.remarks import remarks
+from trainables.datasets.surveying.rereading import reread_doubtful
 
 
 @dataclass

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from trainables.datasets.labels.objects import BINARY, CLASSES, IDS, Choice, Content
-from trainables.datasets.reading import Reader, Reading
+from trainables.datasets.surveying.reading import Reader, Reading
 
 
 def reread_doubtful(readings: list[Reading], reader: Reader, choice: Choice) -> list[Reading]:

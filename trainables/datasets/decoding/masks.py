@@ -5,10 +5,10 @@ from pathlib import Path
 
 from search_spaces.errors import InputError
 from trainables.datasets.dataset import Instances
+from trainables.datasets.decoding.rasters import decode
 from trainables.datasets.files import VECTOR_SUFFIXES, File, blaming
 from trainables.datasets.labels.interpret import interpret
 from trainables.datasets.labels.objects import Choice
-from trainables.datasets.rasters import decode
 
 
 def read_mask(

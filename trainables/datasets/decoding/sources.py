@@ -7,11 +7,11 @@ import numpy as np
 
 from search_spaces.errors import InputError
 from trainables.datasets.dataset import Instances, Pixels
+from trainables.datasets.decoding.images import as_image
+from trainables.datasets.decoding.rasters import decode, upright
 from trainables.datasets.files import TIFF_SUFFIXES, VECTOR_SUFFIXES, BadFile, File, blaming
-from trainables.datasets.images import as_image
 from trainables.datasets.labels.interpret import interpret, interpret_named
 from trainables.datasets.labels.objects import Choice, Content, Objects
-from trainables.datasets.rasters import decode, upright
 
 if TYPE_CHECKING:
     from trainables.datasets.vectors.painting import Window
@@ -51,7 +51,7 @@ class Source:
 
     def _pixels(self) -> tuple[Pixels, int]:
         if self.slide and self.window:
-            from trainables.datasets.slides import Slide
+            from trainables.datasets.decoding.slides import Slide
 
             with Slide(self.image) as slide:
                 return slide.read(*self.window), 1
@@ -113,7 +113,7 @@ def pieces_of(source: Source) -> list[Source]:
     """The source itself, or one source for each piece of its annotated regions."""
     slide = False
     if source.image.suffix in TIFF_SUFFIXES:
-        from trainables.datasets.slides import Slide, is_slide
+        from trainables.datasets.decoding.slides import Slide, is_slide
 
         slide = is_slide(source.image)
     if slide and source.annotation is None:
@@ -121,7 +121,7 @@ def pieces_of(source: Source) -> list[Source]:
     if not source.is_vector or not (slide or source.selection().regions):
         return [source]
 
-    from trainables.datasets.regions import framed_pieces, pieces_around
+    from trainables.datasets.decoding.regions import framed_pieces, pieces_around
 
     if slide:
         with Slide(source.image) as opened:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from search_spaces.errors import counted
-from trainables.datasets.classes import Classes
-from trainables.datasets.reading import Reading
+from trainables.datasets.surveying.classes import Classes
+from trainables.datasets.surveying.reading import Reading
 
 
 def remarks(readings: Sequence[Reading], classes: Classes, bare_slides: set[str]) -> Iterator[str]:

@@ -10,11 +10,11 @@ from typing import TypeVar
 
 from search_spaces.errors import InputError
 from trainables.datasets.dataset import Sample
+from trainables.datasets.decoding.rasters import decode
+from trainables.datasets.decoding.sources import Source, pieces_of
 from trainables.datasets.files import BadFile, blaming
 from trainables.datasets.labels.objects import Choice, Content
 from trainables.datasets.pairing.pair import Pair
-from trainables.datasets.rasters import decode
-from trainables.datasets.sources import Source, pieces_of
 
 _MOST_THREADS = 8
 _DARK = 32

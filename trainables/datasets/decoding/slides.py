@@ -15,8 +15,8 @@ import tifffile
 from search_spaces.errors import InputError
 from trainables.datasets import limits
 from trainables.datasets.dataset import Pixels
+from trainables.datasets.decoding.images import as_rgb
 from trainables.datasets.files import TIFF_SUFFIXES, File, blaming
-from trainables.datasets.images import as_rgb
 
 _SMALL = 2048 * 2048  # pixels that are read whole, pyramid or not
 _BAND = 2**24  # pixels of a level held at once while it is being shrunk

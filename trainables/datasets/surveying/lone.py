@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from trainables.datasets.dataset import Instances, Pixels, values_in
+from trainables.datasets.decoding.images import read_image
+from trainables.datasets.decoding.rasters import decode
 from trainables.datasets.files import VECTOR_SUFFIXES, blaming
-from trainables.datasets.images import read_image
 from trainables.datasets.labels.interpret import interpret
 from trainables.datasets.labels.objects import Choice, Content
 from trainables.datasets.pairing.looks import looks_like_mask
 from trainables.datasets.pairing.pair import Pair
-from trainables.datasets.rasters import decode
 
 _PREVIEW = 512
 
@@ -28,7 +28,7 @@ class Lone:
 
 
 def measure_alone(pair: Pair, choice: Choice) -> Lone:
-    from trainables.datasets.slides import Slide, is_slide
+    from trainables.datasets.decoding.slides import Slide, is_slide
 
     file = pair.file
     with blaming(file):

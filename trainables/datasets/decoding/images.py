@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from search_spaces.errors import InputError
 from trainables.datasets.dataset import Pixels
+from trainables.datasets.decoding.rasters import Raster, decode
 from trainables.datasets.files import File, blaming
-from trainables.datasets.rasters import Raster, decode
 
 
 def read_image(path: Path | str | File) -> Pixels:

@@ -14,7 +14,12 @@ from trainables.datasets.pairing.listed import apply_manifest
 from trainables.datasets.pairing.manifest import Manifest, read_manifest
 from trainables.datasets.pairing.matching import match, shared_depth
 from trainables.datasets.pairing.pair import Pair
-from trainables.datasets.unread import QUPATH_ADVICE, QUPATH_SUFFIXES, unread_annotations, unread_slides
+from trainables.datasets.pairing.unread import (
+    QUPATH_ADVICE,
+    QUPATH_SUFFIXES,
+    unread_annotations,
+    unread_slides,
+)
 
 _DATA_SUFFIXES = RASTER_SUFFIXES | VECTOR_SUFFIXES
 _MANIFEST_NAME = re.compile(r"manifest|split|patient", re.IGNORECASE)

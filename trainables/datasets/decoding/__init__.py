@@ -1,0 +1,1 @@
+"""From one image, slide or annotation file to arrays."""
