@@ -86,7 +86,9 @@ def test_twenty_kills_damage_nothing_and_change_no_score(snowsweep, write_square
             if victim.endswith("driver"):
                 command.kill()
             else:
-                draw.choice(named(family, WORKER if victim == "worker" else "/raylet")).kill()
+                # Ray rewrites a worker's command line at every call, and one look may miss it.
+                word = WORKER if victim == "worker" else "/raylet"
+                draw.choice(eventually(lambda c=command, w=word: named(descendants(c), w))).kill()
             killed[victim] += 1
             print(time.strftime("%X"), "killed the", victim, flush=True)
             if victim != "worker":
