@@ -106,13 +106,9 @@ def _sent(dataset: DatasetSpec, head: Host, job_folder: Path) -> dict[str, str]:
     if not dataset.path:
         return {}
     settings = {"path": send_dataset(dataset.path, head)}
-    manifest = dataset.with_absolute_paths().manifest
-    if manifest and manifest.is_absolute():  # else it is a name within the dataset
-        root = dataset.path.expanduser().absolute()
-        inside = manifest.is_relative_to(root)
-        settings["manifest"] = (
-            manifest.relative_to(root).as_posix() if inside else _packed(manifest, job_folder, "manifest")
-        )
+    # Even one that is named from within the dataset, as ../list.csv or .list.csv is, may not go with it.
+    if manifest := dataset.with_absolute_paths().manifest:
+        settings["manifest"] = _packed(dataset.path / manifest, job_folder, "manifest")
     return settings
 
 

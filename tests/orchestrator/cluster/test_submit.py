@@ -71,11 +71,20 @@ def test_keys_and_sweeps_beside_a_manifest_stay_at_home(submitted, write_squares
     assert [pair.name for pair in find_pairs(there)] == [pair.name for pair in find_pairs(manifest)]
 
 
-@pytest.mark.parametrize("place", ["data/list.csv", "list.csv"])
-def test_a_named_manifest_is_found_on_the_head(place, submitted, write_squares, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("place", "named"),
+    [
+        ("data/list.csv", "data/list.csv"),
+        ("data/list.csv", "list.csv"),
+        ("data/.list.csv", ".list.csv"),
+        ("list.csv", "list.csv"),
+        ("list.csv", "../list.csv"),
+    ],
+)
+def test_a_named_manifest_is_found_on_the_head(place, named, submitted, write_squares, tmp_path, monkeypatch):
     data = write_squares(tmp_path).rename(tmp_path / "data")
     write_manifest(tmp_path / place, data)
-    settings, folder = submitted({"path": "data", "manifest": place})
+    settings, folder = submitted({"path": "data", "manifest": named})
     shutil.rmtree(data)
     monkeypatch.chdir(folder)
     assert len({pair.patient for pair in find_pairs(Path(settings["path"]), Path(settings["manifest"]))}) == 9
