@@ -19,6 +19,7 @@ NAMES = {
     ),
 }
 _NO_STRATEGY = ("fold", *NAMES["image"])
+_SCORES = {*METRICS, *SHARES, "iou", "jaccard", "f1", "precision", "recall", "accuracy", "hausdorff", "hd95"}
 SHAPE = (
     "A table of scores has the columns strategy, image and a metric such as dsc; "
     "or image, and one column for each strategy."
@@ -41,7 +42,8 @@ def long_form(frame: pd.DataFrame, name: str) -> tuple[pd.DataFrame, list[str]]:
         raise InputError(f"{name} has more than one column called {', '.join(twice)}")
     keys, written = key_columns(frame.columns), dict(headers)
     others = [column for column in frame if column not in keys.values()]
-    wide = "strategy" not in keys and len(others) > 1 and not set(others) & {*METRICS, *SHARES}
+    strategies = {column: written[column] for column in others if column not in _NO_STRATEGY}
+    wide = "strategy" not in keys and len(others) > 1 and strategies and _SCORES.isdisjoint(others)
     if missing := [key for key in NAMES if key not in keys and not (wide and key == "strategy")]:
         found = [f"it has {', '.join(written[column] for column in frame)}"]
         raise InputError(f"{name} has no {' or '.join(missing)} column", found, SHAPE)
@@ -50,7 +52,6 @@ def long_form(frame: pd.DataFrame, name: str) -> tuple[pd.DataFrame, list[str]]:
     frame = frame.rename(columns={column: key for key, column in keys.items()})
     readings = [f"{written[column]} as the {key}" for key, column in keys.items() if column != key]
     if wide:
-        strategies = {column: written[column] for column in others if column not in _NO_STRATEGY}
         readings.append(f"each of {listed(strategies.values())} as a strategy")
         parts = {shown: frame[list(keys)].assign(score=frame[column]) for column, shown in strategies.items()}
         frame = pd.concat(parts, names=["strategy", None]).reset_index("strategy")

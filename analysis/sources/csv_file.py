@@ -33,14 +33,21 @@ def _unpacked(path: Path) -> bytes:
 
 
 def _header(text: io.TextIOWrapper, path: Path) -> tuple[int, str, list[str]]:
-    """The line number, delimiter and fields of the first line that names an image column among others."""
-    first = ""
+    """The number, delimiter and fields of the first line that names a strategy and an image column.
+
+    A wide table's names only an image column, but so may a title, such as "File,scores.xlsx".
+    """
+    first, wide = "", None
     for number, line in enumerate(islice(iter(text.readline, ""), _MOST_TITLE_LINES), start=1):
         first = first or line.strip()
         for delimiter in _DELIMITERS:
             fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if "image" in key_columns(fields) and sum(map(bool, fields)) > 1:
-                return number, delimiter, fields
+            if "image" in (keys := key_columns(fields)) and sum(map(bool, fields)) > 1:
+                if "strategy" in keys:
+                    return number, delimiter, fields
+                wide = wide or (number, delimiter, fields)
+    if wide:
+        return wide
     raise InputError(
         f"{path} has no header with a column called image, case or the like",
         [f"it starts with {first[:120]!r}" if first else "it is empty"],

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.metrics import METRICS, SHARES
+from analysis.names import listed
 from analysis.results import KEY_COLUMNS, Results
 from analysis.sources.columns import NAMES, long_form
 from analysis.tables import unguarded
@@ -78,8 +79,16 @@ def _as_fractions(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """A score that cannot pass 1, and mostly does, is in percent."""
     bounded = [metric for metric in METRICS.values() if metric.highest == 1 and metric.name in frame]
     percent = [m for m in bounded if 2 * frame[m.name].between(1, 100, "right").sum() > frame[m.name].count()]
-    frame = frame.assign(**{metric.name: frame[metric.name] / 100 for metric in percent})
-    return frame, [f"Read the {metric.label} as percentages: 84 is 0.84." for metric in percent]
+    notes = []
+    for metric in percent:
+        notes.append(f"Read the {metric.label} as percentages: 84 is 0.84.")
+        highest = frame[metric.name].groupby(frame["strategy"], observed=True).max()
+        if small := list(highest.index[highest.between(0, 1, "right")]):
+            notes.append(
+                f"The {metric.label} of {listed(small)} never passes 1%. If those are fractions, "
+                "this ranking is wrong: give all strategies one unit."
+            )
+    return frame.assign(**{metric.name: frame[metric.name] / 100 for metric in percent}), notes
 
 
 def _require_one_spelling(frame: pd.DataFrame, name: str, unit: str) -> None:

@@ -35,6 +35,7 @@ def saved(tmp_path):
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t"),
         "sep=,\nMy scores, final\n\n" + CLEAN,
+        "File,scores.xlsx\n" + CLEAN,
         CLEAN.replace("\n", "\n\n,,\n  \n"),
         CLEAN.replace("5\n", "5,\n"),
         CLEAN.replace("\nb,01", "\nstrategy,image,dsc\nb,01"),
@@ -57,6 +58,8 @@ def test_a_table_reads_the_same_however_it_was_saved(saved, text):
         ("", "it is empty"),
         ("method,dsc\na,1\n", "no header with a column called image"),
         ("seed,image,dsc,mcc\n0,x,1,1\n", "no strategy column\n  it has seed, image, dsc, mcc"),
+        ("image,IoU,HD95\nx,0.5,12\n", "no strategy column\n  it has image, IoU, HD95"),
+        ("image,patient,fold\nx,p,0\n", "no strategy column"),
         (CLEAN + "b,Mean,0.3\n", "a summary in place of an image on 1 line\n  line 6: 'Mean'"),
         ("case,A,B\nx,1,2\nAverage,1,2\n", "a summary in place of an image on 1 line\n  line 3"),
         ("case,A,B\nx,1,2\n,1,\n", "no image on 1 line"),
@@ -107,6 +110,13 @@ def test_other_peoples_tables_are_read_with_a_note_of_how(saved, text, note):
         ["b", 0.3, 2],
     ]
     assert ranking.notes == [note]
+
+
+def test_a_strategy_in_fractions_among_percentages_is_named(saved):
+    scores = {"a": (50, 70), "b": (25, 35), "c": (0.8, 0.9), "d": (40, 45), "e": (0, 0)}
+    rows = [f"{name},{image},{dsc}" for name, pair in scores.items() for image, dsc in enumerate(pair)]
+    notes = rank(saved("\n".join(["strategy,image,dsc", *rows]))).notes
+    assert notes[1].startswith("The DSC of c never passes 1%.")
 
 
 def test_our_own_column_names_come_before_their_synonyms(saved):
