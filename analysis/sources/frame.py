@@ -6,8 +6,7 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from analysis.metrics import METRICS, SHARES
-from analysis.names import listed
+from analysis.metrics import METRICS, SHARES, Metric
 from analysis.results import KEY_COLUMNS, Results
 from analysis.sources.columns import NAMES, long_form
 from analysis.tables import unguarded
@@ -75,19 +74,28 @@ def _require_names(frame: pd.DataFrame, name: str, unit: str) -> None:
         raise _refuse(problem, frame["image"][summary].groupby(level=0).first(), unit, advice.capitalize())
 
 
+def _in_percent(frame: pd.DataFrame, metric: Metric) -> bool:
+    """A score that cannot pass 1, and mostly does, is in percent. Tables pasted together may mix the two."""
+    scores = frame[metric.name].dropna()
+    large = scores.between(1, 100, "right")
+    if not large.any():
+        return False
+    cell = [frame[key] for key in KEY_COLUMNS if key != "image"]
+    percent = large.groupby(cell, observed=True).mean() > 0.5
+    fractions = scores.groupby(cell, observed=True).max().between(0, 1, "right")
+    if percent.any() and fractions.any():
+        high, low = (" / ".join(filter(None, kind.idxmax())) for kind in (percent, fractions))
+        raise InputError(
+            f"the {metric.label} seems to be in percent for some strategies, and a fraction for others",
+            [f"{high} is mostly over 1", f"{low} never passes 1"],
+            "Give every score as a fraction, from 0 to 1.",
+        )
+    return bool(percent.any())
+
+
 def _as_fractions(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """A score that cannot pass 1, and mostly does, is in percent."""
-    bounded = [metric for metric in METRICS.values() if metric.highest == 1 and metric.name in frame]
-    percent = [m for m in bounded if 2 * frame[m.name].between(1, 100, "right").sum() > frame[m.name].count()]
-    notes = []
-    for metric in percent:
-        notes.append(f"Read the {metric.label} as percentages: 84 is 0.84.")
-        highest = frame[metric.name].groupby(frame["strategy"], observed=True).max()
-        if small := list(highest.index[highest.between(0, 1, "right")]):
-            notes.append(
-                f"The {metric.label} of {listed(small)} never passes 1%. If those are fractions, "
-                "this ranking is wrong: give all strategies one unit."
-            )
+    percent = [m for m in METRICS.values() if m.highest == 1 and m.name in frame and _in_percent(frame, m)]
+    notes = [f"Read the {metric.label} as percentages: 84 is 0.84." for metric in percent]
     return frame.assign(**{metric.name: frame[metric.name] / 100 for metric in percent}), notes
 
 

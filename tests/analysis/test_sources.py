@@ -112,11 +112,19 @@ def test_other_peoples_tables_are_read_with_a_note_of_how(saved, text, note):
     assert ranking.notes == [note]
 
 
-def test_a_strategy_in_fractions_among_percentages_is_named(saved):
-    scores = {"a": (50, 70), "b": (25, 35), "c": (0.8, 0.9), "d": (40, 45), "e": (0, 0)}
-    rows = [f"{name},{image},{dsc}" for name, pair in scores.items() for image, dsc in enumerate(pair)]
-    notes = rank(saved("\n".join(["strategy,image,dsc", *rows]))).notes
-    assert notes[1].startswith("The DSC of c never passes 1%.")
+def scores_of(**strategies):
+    rows = [f"{name},{image},{dsc}" for name, pair in strategies.items() for image, dsc in enumerate(pair)]
+    return "\n".join(["strategy,image,dsc", *rows])
+
+
+@pytest.mark.parametrize("others", [(40, 45), (0.4, 0.45)])
+def test_fractions_and_percentages_in_one_table_are_refused(saved, others):
+    with pytest.raises(InputError, match=r"a is mostly over 1\s+b never passes 1"):
+        rank(saved(scores_of(a=(50, 70), b=(0.8, 0.9), c=others, d=others)))
+
+
+def test_a_strategy_that_scores_nothing_fits_among_percentages(saved):
+    assert list(rank(saved(scores_of(a=(50, 70), b=(0, 0), c=(0, 0)))).table["mean"]) == [0.6, 0, 0]
 
 
 def test_our_own_column_names_come_before_their_synonyms(saved):
