@@ -1,11 +1,19 @@
 """The manual's examples work, and its links lead somewhere."""
 
 import re
+import shlex
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
+import typer.main
+from PIL import Image
+from typer.testing import CliRunner
 
 import orchestrator
+from orchestrator.cli import app
 from orchestrator.planning.grid import resolve_grid
 from orchestrator.tuning.space import Space
 from search_spaces.loading import load_spec
@@ -16,6 +24,58 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def example(page, language):
     return (ROOT / "docs" / page).read_text().split(f"```{language}\n")[1].split("```")[0]
+
+
+def commands(page):
+    blocks = "".join(re.findall(r"^```\w*\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL))
+    return [
+        shlex.split(line, comments=True) for line in re.findall(r"^snowsweep ([^>\n]*)", blocks, re.MULTILINE)
+    ]
+
+
+@pytest.fixture
+def workplace(tmp_path, monkeypatch):
+    """A working folder with what the examples name, so that none of them has to train."""
+    monkeypatch.chdir(tmp_path)
+    shutil.unpack_archive(ROOT / "tests/stored/0.1.0.zip", "stored")
+    for name in ("demo", "glands"):
+        shutil.copytree("stored/sweep", f"runs/{name}")
+    shutil.copy("stored/sweep/scores.csv", ".")
+    shutil.copytree("stored/data/test/images", "new")
+    shutil.copytree(ROOT / "docs/results", "docs/results")
+    image = np.array(Image.open("new/test-0.png"))
+    Path("slides").mkdir()
+    tifffile.imwrite("slides/a.svs", np.tile(image, (6, 4, 1)), tile=(128, 128))
+    return image
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_command_shown_exists_and_takes_its_arguments(page):
+    for words in commands(page):
+        command, rest = typer.main.get_command(app), [word.strip("[]") for word in words]
+        while hasattr(command, "commands"):
+            command = command.commands[rest.pop(0)]
+        command.make_context("snowsweep", rest)
+
+
+@pytest.mark.parametrize("page", ["predict.md", "report.md", "results.md", "statistics.md"])
+def test_the_commands_that_use_a_finished_sweep_run(page, workplace):
+    shown = [words for words in commands(ROOT / "docs" / page) if not {"run", "--margin-from"} & set(words)]
+    assert shown
+    for words in shown:
+        expanded = [str(path) for word in words for path in (Path().glob(word) if "*" in word else [word])]
+        result = CliRunner().invoke(app, expanded, catch_exceptions=False)
+        assert result.exit_code == 0 and result.stdout, words
+
+
+@pytest.mark.parametrize(
+    ("page", "result"),
+    [("predict.md", "probabilities"), ("report.md", "images"), ("statistics.md", "ranking")],
+)
+def test_the_python_that_uses_a_finished_sweep_runs(page, result, workplace):
+    names = {"image": workplace}
+    exec(example(page, "python"), names)
+    assert len(getattr(names[result], "table", names[result]))
 
 
 def test_the_example_spec_enumerates_its_cells(tmp_path):
