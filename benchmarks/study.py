@@ -58,9 +58,8 @@ def show_verdicts(ours: pd.DataFrame, thesis: pd.DataFrame, metric: str) -> None
     points = pd.DataFrame({name: r.table.groupby("strategy")["points"].sum() for name, r in rankings.items()})
     print(f"\nstatistical score in {metric}\n{points}\n{points.corr('spearman').round(2)}")
     found = fates(rankings["thesis"].pairs, rankings["ours"].pairs)
-    print(
-        f"\nthe thesis's significant pairs\n{found.groupby('corruption').value_counts().unstack(fill_value=0)}"
-    )
+    counts = found.groupby("corruption").value_counts().unstack(fill_value=0)
+    print(f"\nthe thesis's significant pairs\n{counts}")
     print(found[found.isin(["confirmed", "reversed"])].to_string())
     alone = [thesis_test(scores).pairs for _, scores in ours.groupby("seed")]
     repeats = pd.concat(fates(one, other) for one in alone for other in alone if one is not other)

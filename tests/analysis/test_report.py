@@ -119,9 +119,9 @@ def test_a_strategy_keeps_its_colour_and_no_two_look_alike():
 
 
 def test_tissue_is_left_out_of_exported_images_unless_asked_for(tmp_path):
-    sweep = sweep_folder(tmp_path, {"original": {}}, {"baseline": 1}, seeds=1)
+    sweep = sweep_folder(tmp_path, {"noisy": {"remove": 0.5}}, {"baseline": 1}, seeds=1)
     plain, every = figure_images(sweep), figure_images(sweep, tissue=True)
-    assert set(every) - set(plain) == {"corruptions", "best-and-worst-original"}
+    assert set(every) - set(plain) == {"corruptions", "best-and-worst-noisy"}
     assert all(image.startswith(b"\x89PNG") for image in every.values())
 
 
